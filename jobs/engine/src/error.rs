@@ -1,0 +1,26 @@
+/// Why a job stopped.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The engine's [`Cancel`](crate::Cancel) flag was raised.
+    #[error("interrupted")]
+    Cancelled,
+    /// The operating system refused the worker threads.
+    #[error("cannot start the worker threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    /// More rows or keys than 32-bit indexes can number.
+    #[error("there are more than 4,294,967,295 {0}")]
+    TooMany(&'static str),
+    /// A job's own error, which the caller can downcast.
+    #[error(transparent)]
+    Job(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// Carries a job's own error through the engine.
+    pub fn job(error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::Job(Box::new(error))
+    }
+}
+
+/// The result of running a job.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,35 @@
+//! How a job runs. A job holds the arithmetic; the engine holds the threads and the buffers.
+//!
+//! An [`Engine`] opens a named [`Stage`], and a stage runs any of three kinds of job:
+//!
+//! - a **Shuffle** ([`shuffle`]): map, combine, partition, sort, group, reduce;
+//! - a **Rows** job ([`Rows`]): a function of one keyed row, with no shuffle;
+//! - a **Product** ([`product`]): two sparse matrices multiplied, keeping each row's best entries.
+//!
+//! Jobs read and write lists of blocks ([`Matrix`]), and no result depends on how many threads
+//! ran them or on the [`Plan`].
+
+mod engine;
+mod error;
+mod matrix;
+mod plan;
+mod prefetch;
+pub mod product;
+mod report;
+mod rows;
+pub mod shuffle;
+mod stage;
+mod tasks;
+mod texts;
+mod top_k;
+
+pub use engine::{Cancel, Engine, Progress};
+pub use error::{Error, Result};
+pub use matrix::{Block, Entry, Matrix};
+pub use plan::{Plan, ProductPlan, vectorized};
+pub use report::{Counters, StageReport};
+pub use rows::Rows;
+pub use stage::Stage;
+pub use tasks::Task;
+pub use texts::Texts;
+pub use top_k::{Cut, TieOrder};

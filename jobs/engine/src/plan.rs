@@ -1,0 +1,40 @@
+use fearless_simd::{Level, dispatch};
+
+/// Choices that the planner otherwise makes. They change speed and memory, never a result.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Plan {
+    /// How products run.
+    pub product: ProductPlan,
+    /// About how many records go into a block.
+    pub block_records: Option<usize>,
+    /// Runs the dense kernel without the instructions that only some processors have.
+    pub baseline_simd: bool,
+}
+
+/// How a [`Product`](crate::product::Product) runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ProductPlan {
+    /// As [`Triangle`](Self::Triangle) where that pays, otherwise as one tile.
+    #[default]
+    Automatic,
+    /// Whole rows, with the columns cut into this many tiles.
+    Tiled(usize),
+    /// One tile, and each pair of a symmetric product computed once.
+    Triangle,
+    /// Every term goes through a shuffle. Slow, and an oracle for the other plans.
+    Literal,
+}
+
+impl Plan {
+    pub(crate) fn simd_level(&self) -> Level {
+        if self.baseline_simd { Level::baseline() } else { Level::new() }
+    }
+}
+
+/// Compiles `work` for each SIMD instruction set, and runs the best that this processor has.
+///
+/// Mark the closure `#[inline(always)]`, or its loops stay at the baseline.
+#[inline(always)]
+pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    dispatch!(Level::new(), _ => work())
+}

@@ -1,0 +1,351 @@
+//! The kernel: add a row's terms into a dense row of sums, then drain that into a top-k list.
+
+use fearless_simd::Level;
+
+use super::heads::{HeadSums, line_width};
+use super::tile::{KeyRow, Tile};
+use super::{Arithmetic, NO_SCORE, Product};
+use crate::prefetch::{prefetch, prefetch_slice};
+use crate::top_k::{Key, TopK};
+use crate::{Block, Cut, Entry, Matrix, Result, Task};
+
+/// Rows are multiplied in groups, so that they share the panels of dense heads while those are in
+/// cache. A group ends at this many dense sums, or at this many sparse tails.
+const GROUP_SUMS: usize = 1 << 19;
+const GROUP_TAILS: usize = 1 << 17;
+/// Cells that are scored at a time.
+const BATCH: usize = 256;
+
+/// Where a block's finished rows go.
+pub(super) trait Sink {
+    /// Whether row `r` covers only the columns below `r`, and rows come last first.
+    const TRIANGLE: bool = false;
+
+    /// A key that the row's entries must beat.
+    fn floor(&self, _row: u32) -> Key {
+        Key::LOWEST
+    }
+
+    /// Sees every scored cell, to offer it to the row of its column.
+    fn mirror(&mut self, _row: u32, _columns: &[u32], _scores: &[f32]) {}
+
+    /// Takes the row's best entries.
+    fn end_row(&mut self, row: u32, best: &mut TopK);
+}
+
+/// The sink that keeps each row's list.
+pub(super) struct Lists<'t>(Cut<'t>, Block<f32>);
+
+impl<'t> Lists<'t> {
+    pub fn new<V: Copy>(cut: Cut<'t>, left: &Block<V>, columns: usize) -> Self {
+        let rows = left.row_range();
+        Self(cut, Block::new(rows.start, (rows.len() * cut.k.min(columns)).min(1 << 22)))
+    }
+
+    pub fn finish(self) -> Block<f32> {
+        self.1.finish()
+    }
+}
+
+impl Sink for Lists<'_> {
+    fn end_row(&mut self, _row: u32, best: &mut TopK) {
+        let Self(cut, block) = self;
+        block.push_row(|out| out.extend(best.sorted().iter().map(|&key| cut.ties.entry(key))));
+    }
+}
+
+/// The sparse part of one right row, and the factor that multiplies it.
+struct Tail<'m, A: Arithmetic> {
+    entries: &'m [Entry<A::Right>],
+    factor: A::Left,
+    column_bits: u8,
+}
+
+impl<'m, A: Arithmetic> Tail<'m, A> {
+    fn new(row: KeyRow<'m, A::Right>, factor: A::Left) -> Self {
+        Self { entries: row.tail, factor, column_bits: row.column_bits }
+    }
+}
+
+/// A worker's scratch space for products. Between rows, all its sums are zero.
+pub struct Accumulator<A: Arithmetic> {
+    sums: Vec<A::Sum>,
+    heads: HeadSums<A>,
+    cells: Box<Cells<A::Sum>>,
+    work: Work,
+}
+
+/// Which paths the kernel took.
+#[derive(Default)]
+struct Work {
+    sparse_terms: u64,
+    scanned_sums: u64,
+    revisited_terms: u64,
+}
+
+impl<A: Arithmetic> Default for Accumulator<A> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<A: Arithmetic> Accumulator<A> {
+    /// Empty scratch space. It grows to one sum per column on first use.
+    pub fn new() -> Self {
+        let cells = Box::new(Cells::new());
+        Self { sums: Vec::new(), heads: HeadSums::new(), cells, work: Work::default() }
+    }
+
+    /// The best entries of one row of a product, on the caller's thread.
+    pub fn multiply_row<P: Product<Arithmetic = A>>(
+        &mut self,
+        job: &P,
+        row: u32,
+        entries: &[Entry<P::Stored>],
+        right: &Matrix<A::Right>,
+    ) -> Vec<Entry<f32>> {
+        let tail = |(key, factor)| Tail::new(KeyRow::sparse(right.row(key)), factor);
+        let mut tails: Vec<_> = job.factors(row, entries).map(tail).collect();
+        let width = right.column_count() as usize;
+        self.make_room(width);
+        let mut lists = Lists(job.cut(), Block::new(row, 0));
+        let shape = RowShape { row, first_column: 0, width, dense: 0, tails: tails.len() };
+        self.finish_row(job, &shape, entries, &mut tails, &mut lists);
+        lists.1.entries().to_vec()
+    }
+
+    /// One task: a block of left rows times a tile.
+    pub(super) fn multiply_block<P: Product<Arithmetic = A>, S: Sink>(
+        &mut self,
+        job: &P,
+        block: &Block<P::Stored>,
+        tile: &Tile<A>,
+        level: Level,
+        sink: &mut S,
+        task: &mut Task,
+    ) -> Result<()> {
+        self.make_room(tile.columns.len());
+        let mut rows = block.rows();
+        let (mut group, mut tails) = (Vec::new(), Vec::new());
+        while rows.len() > 0 {
+            task.cancel.check()?;
+            while tails.len() < GROUP_TAILS && self.heads.sum_count() < GROUP_SUMS {
+                let next = if S::TRIANGLE { rows.next_back() } else { rows.next() };
+                let Some((row, entries)) = next else { break };
+                let width = if S::TRIANGLE { row as usize } else { tile.columns.len() };
+                let before = tails.len();
+                self.gather(job.factors(row, entries), tile, width, &mut tails);
+                let (first_column, tails) = (tile.columns.start, tails.len() - before);
+                group.push((RowShape { row, first_column, width, dense: 0, tails }, entries));
+            }
+            task.counters.add("DENSE_LINES", self.heads.multiply(&tile.heads, level));
+
+            let mut unfinished = &mut tails[..];
+            for (index, (mut shape, entries)) in group.drain(..).enumerate() {
+                task.cancel.check()?;
+                shape.dense = self.heads.take_row(index, &mut self.sums[..shape.width]);
+                self.finish_row(job, &shape, entries, unfinished, sink);
+                unfinished = &mut unfinished[shape.tails..];
+            }
+            tails.clear();
+            self.heads.clear();
+        }
+        let work = std::mem::take(&mut self.work);
+        task.counters.add("SPARSE_TERMS", work.sparse_terms);
+        task.counters.add("SCANNED_SUMS", work.scanned_sums);
+        task.counters.add("REVISITED_TERMS", work.revisited_terms);
+        Ok(())
+    }
+
+    fn make_room(&mut self, columns: usize) {
+        self.sums.resize(self.sums.len().max(columns), A::Sum::default());
+    }
+
+    /// Looks up the right row of each key, as far as it lies within the first `width` columns.
+    fn gather<'m>(
+        &mut self,
+        factors: impl Iterator<Item = (u32, A::Left)>,
+        tile: &Tile<'m, A>,
+        width: usize,
+        tails: &mut Vec<Tail<'m, A>>,
+    ) {
+        let lines_in_width = width.div_ceil(line_width::<A>()) as u32;
+        for (key, factor) in factors {
+            let right = tile.rows[key as usize];
+            let lines = u32::from(right.head_lines).min(lines_in_width);
+            if A::DENSE.is_some() && lines > 0 {
+                self.heads.pick(right.head_slot, lines, factor);
+            }
+            if lines < lines_in_width {
+                tails.push(Tail::new(right, factor));
+            }
+        }
+        self.heads.end_row();
+    }
+
+    /// Adds the row's tails, which start `tails`, and hands its best entries to the sink.
+    fn finish_row<P: Product<Arithmetic = A>>(
+        &mut self,
+        job: &P,
+        shape: &RowShape,
+        entries: &[Entry<P::Stored>],
+        tails: &mut [Tail<A>],
+        sink: &mut impl Sink,
+    ) {
+        let sums = &mut self.sums[..shape.width];
+        let terms_by_bits = add_tails(sums, tails, shape.tails);
+        self.work.sparse_terms += terms_by_bits.iter().sum::<usize>() as u64;
+        for column in job.excluded(shape.row, entries) {
+            if let Some(sum) = sums.get_mut(column.wrapping_sub(shape.first_column) as usize) {
+                *sum = A::Sum::default();
+            }
+        }
+
+        // Finding the sums again: scan the crowded first columns, and revisit tails that go past.
+        let scan_bits = bits_to_scan(&terms_by_bits, shape);
+        let scanned = (1 << scan_bits).max(shape.dense).min(shape.width);
+        self.cells.best.reset(job.cut().k, sink.floor(shape.row));
+        let mut drain = Drain { job, shape, cells: &mut self.cells, sink };
+        if scanned < shape.width {
+            for tail in tails[..shape.tails].iter().filter(|tail| tail.column_bits > scan_bits) {
+                drain.revisit(sums, tail.entries);
+                self.work.revisited_terms += tail.entries.len() as u64;
+            }
+        }
+        drain.scan(&mut sums[..scanned]);
+        self.work.scanned_sums += scanned as u64;
+        drain.score();
+        sink.end_row(shape.row, &mut self.cells.best);
+    }
+}
+
+/// Where one output row lies.
+struct RowShape {
+    row: u32,
+    first_column: u32,
+    /// The columns that it covers, from `first_column`.
+    width: usize,
+    /// How many of those the dense heads have filled.
+    dense: usize,
+    /// How many tails it has.
+    tails: usize,
+}
+
+/// Adds the first `count` tails, and shortens each to the entries that fell within `sums`.
+/// Returns the number of terms, by their tail's `column_bits`.
+#[inline(never)]
+fn add_tails<A: Arithmetic>(sums: &mut [A::Sum], tails: &mut [Tail<A>], count: usize) -> [usize; 33] {
+    let mut terms_by_bits = [0; 33];
+    for index in 0..count {
+        if let Some(far) = tails.get(index + 8) {
+            prefetch(far.entries.as_ptr());
+        }
+        if let Some(near) = tails.get(index + 2) {
+            prefetch_slice(near.entries, 16);
+        }
+        let tail = &mut tails[index];
+        let mut added = 0;
+        for entry in tail.entries {
+            let Some(sum) = sums.get_mut(entry.column() as usize) else { break };
+            A::add(sum, tail.factor, entry.value());
+            added += 1;
+        }
+        tail.entries = &tail.entries[..added];
+        terms_by_bits[usize::from(tail.column_bits)] += added;
+    }
+    terms_by_bits
+}
+
+/// The cheapest `b`, if the first `2^b` sums are scanned and tails beyond them are revisited.
+fn bits_to_scan(terms_by_bits: &[usize; 33], shape: &RowShape) -> u8 {
+    /// Sums that can be scanned in the time it takes to revisit a term.
+    const SCANS_PER_TERM: usize = 2;
+    let all_bits = shape.width.next_power_of_two().ilog2() as usize;
+    let mut revisited: usize = terms_by_bits[all_bits..].iter().sum();
+    let mut best = (shape.width, all_bits);
+    for bits in (0..all_bits).rev() {
+        best = best.min(((1 << bits).max(shape.dense) + SCANS_PER_TERM * revisited, bits));
+        revisited += terms_by_bits[bits];
+    }
+    best.1 as u8
+}
+
+/// Finished sums that wait to be scored, and the best of those that have been.
+struct Cells<Sum> {
+    len: usize,
+    columns: [u32; 2 * BATCH],
+    sums: [Sum; 2 * BATCH],
+    scores: [f32; 2 * BATCH],
+    best: TopK,
+}
+
+impl<Sum: Copy + Default> Cells<Sum> {
+    fn new() -> Self {
+        let (columns, sums, scores) = ([0; _], [Sum::default(); _], [NO_SCORE; _]);
+        Self { len: 0, columns, sums, scores, best: TopK::new() }
+    }
+}
+
+/// Moves sums out of the accumulator, leaving zeros, and offers their scores.
+struct Drain<'d, P: Product, S> {
+    job: &'d P,
+    shape: &'d RowShape,
+    cells: &'d mut Cells<super::Sum<P>>,
+    sink: &'d mut S,
+}
+
+impl<P: Product, S: Sink> Drain<'_, P, S> {
+    #[inline(never)]
+    fn revisit(&mut self, sums: &mut [super::Sum<P>], entries: &[Entry<super::Right<P>>]) {
+        let mut take = |entry: &Entry<_>| (entry.column(), std::mem::take(&mut sums[entry.column() as usize]));
+        if P::BEST_COME_LAST {
+            entries.rchunks(BATCH).for_each(|chunk| self.collect(chunk.iter().rev().map(&mut take)));
+        } else {
+            entries.chunks(BATCH).for_each(|chunk| self.collect(chunk.iter().map(&mut take)));
+        }
+    }
+
+    #[inline(never)]
+    fn scan(&mut self, sums: &mut [super::Sum<P>]) {
+        let chunks = sums.len().div_ceil(BATCH);
+        for chunk in 0..chunks {
+            let start = BATCH * if P::BEST_COME_LAST { chunks - 1 - chunk } else { chunk };
+            let end = sums.len().min(start + BATCH);
+            self.collect((start as u32..).zip(sums[start..end].iter().copied()));
+            sums[start..end].fill(Default::default());
+        }
+    }
+
+    /// Takes up to a batch of cells. Which of them are worth scoring is hard to predict, so each
+    /// is written, and only the length depends on the test.
+    #[inline(always)]
+    fn collect(&mut self, found: impl Iterator<Item = (u32, super::Sum<P>)>) {
+        let (floor, mut len) = (self.cells.best.floor(), self.cells.len);
+        for (column, sum) in found {
+            self.cells.columns[len % (2 * BATCH)] = column;
+            self.cells.sums[len % (2 * BATCH)] = sum;
+            len += usize::from(P::may_reach(sum, floor));
+        }
+        self.cells.len = len;
+        if len >= BATCH.min(self.job.cut().k) {
+            self.score();
+        }
+    }
+
+    #[inline(never)]
+    fn score(&mut self) {
+        let Cells { len, columns, sums, scores, best } = &mut *self.cells;
+        let len = std::mem::take(len);
+        let (columns, scores) = (&mut columns[..len], &mut scores[..len]);
+        columns.iter_mut().for_each(|column| *column += self.shape.first_column);
+        self.job.finish(self.shape.row, columns, &sums[..len], scores);
+        let (ties, mut floor) = (self.job.cut().ties, best.floor());
+        for (&column, &score) in columns.iter().zip(&*scores) {
+            if score >= floor {
+                best.offer(ties.key(column, score));
+                floor = best.floor();
+            }
+        }
+        self.sink.mirror(self.shape.row, columns, scores);
+    }
+}

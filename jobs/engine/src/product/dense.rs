@@ -1,0 +1,70 @@
+//! The SIMD kernel: a line of sums stays in registers while lines of factors are added to it.
+
+use std::ops::{Add, Mul};
+
+use fearless_simd::{Level, dispatch};
+
+/// The bytes in a line of factors: one cache line.
+pub(super) const LINE_BYTES: usize = 64;
+
+/// A line of a panel, and what to multiply it by.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pick<Left> {
+    pub slot: u32,
+    pub factor: Left,
+}
+
+/// Uses the narrowest lanes that hold a useful number of terms, since they add the most at once.
+pub(super) fn add_byte_lines(
+    level: Level,
+    panel: &[i8],
+    picks: &[Pick<i32>],
+    largest_term: u64,
+    sums: &mut [i64],
+) {
+    let terms_in = |lane_max: u64| (lane_max / largest_term.max(1)) as usize;
+    let (in_16_bits, in_32_bits) = (terms_in(i16::MAX as u64), terms_in(i32::MAX as u64));
+    if in_16_bits >= 64 {
+        for picks in picks.chunks(in_16_bits) {
+            dispatch!(level, _ => add_lines::<_, i16, 64>(panel, picks, |f| f as i16, sums));
+        }
+    } else if in_32_bits >= 16 {
+        for picks in picks.chunks(in_32_bits) {
+            dispatch!(level, _ => add_lines::<_, i32, 64>(panel, picks, |f| f, sums));
+        }
+    } else {
+        dispatch!(level, _ => add_lines::<_, i64, 64>(panel, picks, i64::from, sums));
+    }
+}
+
+pub(super) fn add_integer_lines(
+    level: Level,
+    panel: &[i32],
+    picks: &[Pick<i32>],
+    _largest_term: u64,
+    sums: &mut [i64],
+) {
+    dispatch!(level, _ => add_lines::<_, i64, 16>(panel, picks, i64::from, sums));
+}
+
+#[inline(always)]
+fn add_lines<Right: Copy, Lane, const WIDTH: usize>(
+    panel: &[Right],
+    picks: &[Pick<i32>],
+    to_lane: impl Fn(i32) -> Lane,
+    sums: &mut [i64],
+) where
+    Lane: Copy + Default + From<Right> + Into<i64> + Add<Output = Lane> + Mul<Output = Lane>,
+{
+    let (lines, _) = panel.as_chunks::<WIDTH>();
+    let mut lanes = [Lane::default(); WIDTH];
+    for pick in picks {
+        let (line, factor) = (&lines[pick.slot as usize], to_lane(pick.factor));
+        for column in 0..WIDTH {
+            lanes[column] = lanes[column] + factor * Lane::from(line[column]);
+        }
+    }
+    for (sum, lane) in sums[..WIDTH].iter_mut().zip(lanes) {
+        *sum += lane.into();
+    }
+}

@@ -1,0 +1,190 @@
+//! The plan that computes each pair of a symmetric product once, and offers it to both rows.
+//!
+//! Row `r` covers the columns below `r`. Every row's list must be open at once, in one table that
+//! the workers share. The best `k` keys are the same in whatever order they were offered.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::accumulator::{Accumulator, Sink};
+use super::tile::Tile;
+use super::{Product, Right};
+use crate::engine::lock;
+use crate::prefetch::prefetch;
+use crate::top_k::{Key, TopK, best_first, keep_best};
+use crate::{Block, Cut, Matrix, Result, Stage};
+
+/// The table is locked, and becomes blocks, in stripes of about this many keys.
+const KEYS_PER_STRIPE: usize = 1 << 18;
+/// Offers that a worker gathers for a stripe before it takes the lock.
+const OFFERS_PER_LOCK: usize = 256;
+
+/// Whether halving the terms is worth the table.
+pub(super) fn pays<P: Product>(job: &P, right: &Matrix<Right<P>>) -> bool {
+    let terms: f64 = right.rows().map(|(_, entries)| (entries.len() as f64).powi(2)).sum();
+    let columns = right.column_count() as usize;
+    terms > 8.0 * columns as f64 * job.cut().k.min(columns) as f64
+}
+
+pub(super) fn run<P: Product, T: Send>(
+    stage: &Stage,
+    job: &P,
+    left: Matrix<P::Stored>,
+    right: Matrix<Right<P>>,
+    then: impl Fn(Vec<Block<f32>>) -> T + Sync,
+    deliver: impl FnMut(T) -> Result<()> + Send,
+) -> Result<()> {
+    stage.count("TRIANGLES", 1);
+    let table = Table::new(job.cut(), left.row_count() as usize);
+    let tile = Tile::new(stage, &right, 0..right.column_count())?;
+    let level = stage.engine.plan.simd_level();
+    // Late rows go first: where their offers are the best, they raise the floors early.
+    stage.tasks_with(
+        left.into_blocks().into_iter().rev(),
+        || (Accumulator::new(), Offers::new(&table)),
+        |(accumulator, offers), block, task| {
+            accumulator.multiply_block(job, &block, &tile, level, offers, task)?;
+            offers.flush();
+            Ok(())
+        },
+    )?;
+    drop(tile);
+    drop(right);
+
+    let Table { shape, stripes, .. } = table;
+    let lists = |stripe: Mutex<Stripe>| vec![lock(&stripe).sorted_lists(&shape)];
+    stage.stream_tasks(stripes, || (), |(), stripe, _| Ok(then(lists(stripe))), deliver)
+}
+
+struct Shape<'t> {
+    cut: Cut<'t>,
+    /// Keys that a list holds before it is cut back to `k`.
+    capacity: usize,
+    /// A stripe has `1 << stripe_bits` rows.
+    stripe_bits: u32,
+}
+
+struct Table<'t> {
+    shape: Shape<'t>,
+    /// For each row, a key that any offer must beat. Read without the lock, so it may lag.
+    floors: Vec<AtomicU64>,
+    stripes: Vec<Mutex<Stripe>>,
+}
+
+struct Stripe {
+    first_row: usize,
+    lengths: Vec<usize>,
+    keys: Vec<Key>,
+}
+
+impl<'t> Table<'t> {
+    fn new(cut: Cut<'t>, rows: usize) -> Self {
+        let cut = Cut { k: cut.k.min(rows), ..cut };
+        let capacity = cut.k + cut.k / 4 + 4;
+        let stripe_bits = (KEYS_PER_STRIPE / capacity).min(rows / 16).max(1).ilog2();
+        let stripe = |first_row: usize| {
+            let lengths = vec![0; (rows - first_row).min(1 << stripe_bits)];
+            Mutex::new(Stripe { first_row, lengths, keys: Vec::new() })
+        };
+        let floor = if cut.k == 0 { u64::MAX } else { Key::LOWEST.0 };
+        Self {
+            shape: Shape { cut, capacity, stripe_bits },
+            floors: (0..rows).map(|_| AtomicU64::new(floor)).collect(),
+            stripes: (0..rows).step_by(1 << stripe_bits).map(stripe).collect(),
+        }
+    }
+
+    #[inline]
+    fn floor(&self, row: u32) -> Key {
+        Key(self.floors[row as usize].load(Relaxed))
+    }
+
+    fn accept(&self, stripe: usize, offers: &[(u32, Key)]) {
+        let Shape { cut, capacity, .. } = self.shape;
+        let Stripe { first_row, lengths, keys } = &mut *lock(&self.stripes[stripe]);
+        keys.resize(lengths.len() * capacity, Key::LOWEST);
+        for &(row, _) in offers {
+            let local = row as usize - *first_row;
+            prefetch(&keys[local * capacity + lengths[local]]);
+        }
+        for &(row, key) in offers.iter().filter(|&&(row, key)| key > self.floor(row)) {
+            let local = row as usize - *first_row;
+            let (list, length) = (&mut keys[local * capacity..][..capacity], &mut lengths[local]);
+            list[*length] = key;
+            *length += 1;
+            if *length == capacity {
+                self.floors[row as usize].store(keep_best(list, cut.k).0, Relaxed);
+                *length = cut.k;
+            }
+        }
+    }
+}
+
+impl Stripe {
+    fn sorted_lists(&mut self, shape: &Shape) -> Block<f32> {
+        let Shape { cut, capacity, .. } = *shape;
+        let entries = self.lengths.iter().map(|&length| length.min(cut.k)).sum();
+        let mut block = Block::new(self.first_row as u32, entries);
+        for (local, &length) in self.lengths.iter().enumerate() {
+            let list = self.keys.get_mut(local * capacity..local * capacity + length);
+            let best = best_first(list.unwrap_or_default(), cut.k);
+            block.push_row(|out| out.extend(best.iter().map(|&key| cut.ties.entry(key))));
+        }
+        block
+    }
+}
+
+/// A worker's offers on their way to the table, by stripe.
+struct Offers<'t> {
+    table: &'t Table<'t>,
+    pending: Vec<Vec<(u32, Key)>>,
+}
+
+impl<'t> Offers<'t> {
+    fn new(table: &'t Table<'t>) -> Self {
+        Self { table, pending: vec![Vec::new(); table.stripes.len()] }
+    }
+
+    #[inline]
+    fn push(&mut self, row: u32, key: Key) {
+        let stripe = (row >> self.table.shape.stripe_bits) as usize;
+        let pending = &mut self.pending[stripe];
+        pending.push((row, key));
+        if pending.len() == OFFERS_PER_LOCK {
+            self.table.accept(stripe, pending);
+            pending.clear();
+        }
+    }
+
+    fn flush(&mut self) {
+        for (stripe, pending) in self.pending.iter_mut().enumerate() {
+            if !pending.is_empty() {
+                self.table.accept(stripe, pending);
+                pending.clear();
+            }
+        }
+    }
+}
+
+impl Sink for Offers<'_> {
+    const TRIANGLE: bool = true;
+
+    fn floor(&self, row: u32) -> Key {
+        self.table.floor(row)
+    }
+
+    #[inline]
+    fn mirror(&mut self, row: u32, columns: &[u32], scores: &[f32]) {
+        let (rank, floors) = (self.table.shape.cut.ties.rank(row), &self.table.floors[..]);
+        for (&column, &score) in columns.iter().zip(scores) {
+            let key = Key::new(score, rank);
+            if key.0 > floors[column as usize].load(Relaxed) {
+                self.push(column, key);
+            }
+        }
+    }
+
+    fn end_row(&mut self, row: u32, best: &mut TopK) {
+        best.kept().iter().for_each(|&key| self.push(row, key));
+    }
+}

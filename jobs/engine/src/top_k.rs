@@ -1,0 +1,162 @@
+//! The best entries of a row, in one total order: score descending, then the column's rank.
+
+use crate::{Block, Entry};
+
+/// Which column wins when scores tie: the one of lower rank.
+#[derive(Clone, Debug)]
+pub struct TieOrder {
+    ranks: Vec<u32>,
+    columns: Vec<u32>,
+}
+
+impl TieOrder {
+    /// From the columns in order of rank, which must be a permutation of `0..len`.
+    pub fn new(columns_by_rank: Vec<u32>) -> Self {
+        let mut ranks = vec![0; columns_by_rank.len()];
+        (0..).zip(&columns_by_rank).for_each(|(rank, &column)| ranks[column as usize] = rank);
+        Self { ranks, columns: columns_by_rank }
+    }
+
+    /// A column's rank.
+    #[inline]
+    pub fn rank(&self, column: u32) -> u32 {
+        self.ranks[column as usize]
+    }
+
+    /// The column of a rank.
+    #[inline]
+    pub fn column(&self, rank: u32) -> u32 {
+        self.columns[rank as usize]
+    }
+
+    #[inline]
+    pub(crate) fn key(&self, column: u32, score: f32) -> Key {
+        Key::new(score, self.rank(column))
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, key: Key) -> Entry<f32> {
+        Entry::new(self.column(!(key.0 as u32)), key.score())
+    }
+}
+
+/// How many entries of a row to keep, and how to settle ties.
+#[derive(Clone, Copy, Debug)]
+pub struct Cut<'t> {
+    /// The most entries kept.
+    pub k: usize,
+    /// The order of columns with equal scores.
+    pub ties: &'t TieOrder,
+}
+
+impl Cut<'_> {
+    /// Appends the best of `entries` to `out`, best first.
+    pub fn select(&self, entries: impl Iterator<Item = Entry<f32>>, out: &mut Vec<Entry<f32>>) {
+        let mut keys: Vec<Key> = entries.map(|e| self.ties.key(e.column(), e.value())).collect();
+        out.extend(best_first(&mut keys, self.k).iter().map(|&key| self.ties.entry(key)));
+    }
+
+    /// Merges the best lists that several tiles found for the same rows.
+    ///
+    /// # Panics
+    /// If there is no tile.
+    pub fn merge(&self, mut tiles: Vec<Block<f32>>) -> Block<f32> {
+        if tiles.len() == 1 {
+            return tiles.remove(0);
+        }
+        tiles[0].map_rows(|row, _, out| {
+            self.select(tiles.iter().flat_map(|tile| tile.row(row)).copied(), out);
+        })
+    }
+}
+
+/// A score and a rank, packed so that a larger number is a better entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Key(pub u64);
+
+impl Key {
+    /// Below the key of any finite score.
+    pub const LOWEST: Self = Self::new(f32::MIN, u32::MAX);
+
+    #[inline]
+    pub const fn new(score: f32, rank: u32) -> Self {
+        let bits = score.to_bits();
+        let ordered = bits ^ (((bits as i32 >> 31) as u32) | 1 << 31);
+        Self((ordered as u64) << 32 | !rank as u64)
+    }
+
+    #[inline]
+    pub fn score(self) -> f32 {
+        let ordered = (self.0 >> 32) as u32;
+        f32::from_bits(ordered ^ (((!ordered as i32 >> 31) as u32) | 1 << 31))
+    }
+}
+
+/// Moves the `k` best keys to the front, in no order, and returns the worst of them.
+pub(crate) fn keep_best(keys: &mut [Key], k: usize) -> Key {
+    *keys.select_nth_unstable_by(k - 1, |a, b| b.cmp(a)).1
+}
+
+/// The `k` best keys, best first.
+pub(crate) fn best_first(keys: &mut [Key], k: usize) -> &[Key] {
+    if keys.len() > k && k > 0 {
+        keep_best(keys, k);
+    }
+    let kept = keys.len().min(k);
+    keys[..kept].sort_unstable_by(|a, b| b.cmp(a));
+    &keys[..kept]
+}
+
+/// Collects the best `k` keys: appends those above a floor, and selects now and then.
+pub(crate) struct TopK {
+    k: usize,
+    keys: Vec<Key>,
+    floor: Key,
+}
+
+impl TopK {
+    pub fn new() -> Self {
+        Self { k: 1, keys: Vec::new(), floor: Key::LOWEST }
+    }
+
+    /// Starts a new list, for keys above `floor`.
+    pub fn reset(&mut self, k: usize, floor: Key) {
+        self.keys.clear();
+        (self.k, self.floor) = (k, if k == 0 { Key(u64::MAX) } else { floor });
+    }
+
+    /// No lower score can enter the list.
+    #[inline]
+    pub fn floor(&self) -> f32 {
+        self.floor.score()
+    }
+
+    #[inline]
+    pub fn offer(&mut self, key: Key) {
+        if key > self.floor {
+            self.keys.push(key);
+            if self.keys.len() / 2 >= self.k {
+                self.select();
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn select(&mut self) {
+        self.floor = keep_best(&mut self.keys, self.k);
+        self.keys.truncate(self.k);
+    }
+
+    /// The best keys, in no order.
+    pub fn kept(&mut self) -> &[Key] {
+        if self.keys.len() > self.k {
+            self.select();
+        }
+        &self.keys
+    }
+
+    /// The best keys, best first.
+    pub fn sorted(&mut self) -> &[Key] {
+        best_first(&mut self.keys, self.k)
+    }
+}

@@ -1,0 +1,122 @@
+//! The order of a column of ids.
+
+use std::cmp::Ordering;
+
+use itemcf_engine::shuffle::{KeyOrder, MapOutput, leading_bytes};
+use itemcf_engine::{Result, Stage, Texts};
+
+/// How the ids of one column are ordered and spelt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IdOrder {
+    /// Every id is an integer: by value, then by bytes. `7.0`, as data frames write it, is `7`.
+    Integers,
+    /// By bytes.
+    Text,
+}
+
+impl IdOrder {
+    /// The order of a column that holds these ids.
+    pub fn of<'a>(mut ids: impl Iterator<Item = &'a [u8]>) -> Self {
+        let is_integer = |id| {
+            let (_, digits) = split_sign(Self::Integers.spelling(id));
+            !digits.is_empty() && digits.iter().all(u8::is_ascii_digit)
+        };
+        if ids.all(is_integer) { Self::Integers } else { Self::Text }
+    }
+
+    /// The order of the keys that all the map tasks emitted.
+    pub(crate) fn of_outputs<V: Sync>(stage: &Stage, outputs: &[MapOutput<V>]) -> Result<Self> {
+        let orders = stage.tasks(outputs, |output, _| Ok(Self::of(output.keys().iter())))?;
+        Ok(if orders.contains(&Self::Text) { Self::Text } else { Self::Integers })
+    }
+
+    /// The place of an id in a sorted column.
+    pub(crate) fn find(self, ids: &Texts, id: &[u8]) -> Option<usize> {
+        let place = ids.partition_point(|known| self.compare(known, id).is_lt());
+        (place < ids.len() && ids.get(place) == self.spelling(id)).then_some(place)
+    }
+
+    /// The id as it is stored and written.
+    #[inline]
+    pub fn spelling(self, id: &[u8]) -> &[u8] {
+        match (self, id) {
+            (Self::Integers, [whole @ .., b'.', b'0']) => whole,
+            _ => id,
+        }
+    }
+}
+
+impl KeyOrder for IdOrder {
+    #[inline]
+    fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
+        let (a, b) = (self.spelling(a), self.spelling(b));
+        match (self, a.cmp(b)) {
+            (Self::Text, by_bytes) | (_, by_bytes @ Ordering::Equal) => by_bytes,
+            (Self::Integers, by_bytes) => compare_values(a, b).then(by_bytes),
+        }
+    }
+
+    #[inline]
+    fn prefix(&self, id: &[u8]) -> u64 {
+        if *self == Self::Text {
+            return leading_bytes(id);
+        }
+        let (negative, digits) = split_sign(self.spelling(id));
+        let size = digits.iter().fold(0i64, |size, digit| {
+            size.saturating_mul(10).saturating_add(i64::from(digit & 0xf))
+        });
+        (if negative { -size } else { size }).cast_unsigned() ^ (1 << 63)
+    }
+}
+
+fn split_sign(id: &[u8]) -> (bool, &[u8]) {
+    match id {
+        [sign @ (b'-' | b'+'), digits @ ..] => (*sign == b'-', digits),
+        digits => (false, digits),
+    }
+}
+
+/// Compares integers of any length.
+fn compare_values(a: &[u8], b: &[u8]) -> Ordering {
+    fn sign_and_size(id: &[u8]) -> (bool, (usize, &[u8])) {
+        let (negative, digits) = split_sign(id);
+        let digits = &digits[digits.iter().take_while(|&&digit| digit == b'0').count()..];
+        (negative && !digits.is_empty(), (digits.len(), digits))
+    }
+    match (sign_and_size(a), sign_and_size(b)) {
+        ((false, a), (false, b)) => a.cmp(&b),
+        ((true, a), (true, b)) => b.cmp(&a),
+        ((a_is_negative, _), (b_is_negative, _)) => b_is_negative.cmp(&a_is_negative),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_go_by_value_then_by_bytes_and_prefixes_agree() {
+        let ids = [
+            "-99999999999999999999", "-9223372036854775808", "-10", "-9", "+0", "-0", "0", "2.0",
+            "007", "07", "7", "10", "9223372036854775807", "9223372036854775808",
+            "18446744073709551617",
+        ]
+        .map(str::as_bytes);
+        let order = IdOrder::of(ids.into_iter());
+        assert_eq!(order, IdOrder::Integers);
+        for (i, a) in ids.iter().enumerate() {
+            for (j, b) in ids.iter().enumerate() {
+                assert_eq!(order.compare(a, b), i.cmp(&j), "ids {i} and {j}");
+                assert!(i > j || order.prefix(a) <= order.prefix(b), "ids {i} and {j}");
+            }
+        }
+    }
+
+    #[test]
+    fn one_other_id_makes_the_column_text() {
+        for other in ["1.5", "1.00", ".0", "-", "1e3", "x"] {
+            let order = IdOrder::of(["1.0", other].map(str::as_bytes).into_iter());
+            assert_eq!(order.spelling(b"1.0"), b"1.0", "beside {other}");
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! What is computed: Mahout's eight stages, a file each, as jobs on the engine.
+//!
+//! [`chain`] lists them in order. The measures are in [`similarity`].
+
+pub mod chain;
+pub mod similarity;
+
+mod aggregate;
+mod item_id_index;
+mod pairwise_similarity;
+mod partial_multiply;
+mod rating_matrix;
+mod similarity_matrix;
+mod user_vectors;
+mod weights;
+
+mod filter;
+mod fixed_point;
+mod id_order;
+mod input;
+mod options;
+
+pub use aggregate::RankedLists;
+pub use filter::{Filter, IndexSet};
+pub use id_order::IdOrder;
+pub use input::{RatingBatch, RatingSplit};
+pub use item_id_index::ItemIndex;
+pub use options::{
+    Duplicates, HistoryOptions, ListOptions, ModelOptions, NeighborsOf, RatingScale, Scoring,
+    ScoringRule,
+};
+pub use partial_multiply::Scorer;
+pub use similarity_matrix::SimilarityMatrix;
+pub use user_vectors::UserVectors;

@@ -1,0 +1,94 @@
+//! The options that the stages take. All of them can change results.
+
+use std::sync::Arc;
+
+use crate::Filter;
+use crate::similarity::Similarity;
+
+/// What becomes of several rows for one user and item.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Duplicates {
+    /// The newest row counts, and of equally new ones the last.
+    #[default]
+    Last,
+    /// Their ratings are added.
+    Sum,
+    /// The largest rating counts.
+    Max,
+}
+
+/// How rows become histories, in stage 2.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HistoryOptions {
+    /// What becomes of repeated pairs.
+    pub duplicates: Duplicates,
+}
+
+/// How neighbours are found, in stages 3 to 6.
+#[derive(Clone)]
+pub struct ModelOptions {
+    /// The measure.
+    pub measure: Arc<dyn Similarity>,
+    /// Neighbours kept per item.
+    pub neighbors: usize,
+    /// Which side keeps them.
+    pub neighbors_of: NeighborsOf,
+    /// The least similarity that is kept. With none, any above 0 is.
+    pub min_similarity: Option<f64>,
+    /// Users with fewer items do not count toward similarities.
+    pub min_user_items: u32,
+    /// Items with fewer users have no similarities.
+    pub min_item_users: u32,
+    /// A longer history lends a sample of this size to the similarities.
+    pub max_user_items: Option<u32>,
+    /// Chooses the samples.
+    pub seed: u64,
+}
+
+/// Which of the two items in a score keeps the `k` neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NeighborsOf {
+    /// Each item in a history offers its own neighbours.
+    History,
+    /// An item offers the candidates that kept it as a neighbour, and a few of its own.
+    Candidate,
+}
+
+/// How a candidate's terms, rating times similarity, become its score.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scoring {
+    /// Their sum. Ranks best.
+    #[default]
+    Sum,
+    /// Their sum over that of the similarities' sizes: a predicted rating.
+    Average,
+}
+
+/// What a rating weighs in a sum. An average always takes ratings as they are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RatingScale {
+    /// The rating itself.
+    Linear,
+    /// ln(1 + rating), and its mirror image below 0, so that no one rating drowns the rest.
+    Logarithmic,
+}
+
+/// How histories are scored, in stage 7. Plain data, so that scoring needs no measure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScoringRule {
+    /// A sum or an average.
+    pub scoring: Scoring,
+    /// What a rating weighs.
+    pub rating_scale: RatingScale,
+}
+
+/// What goes into each list, in stages 7 and 8.
+#[derive(Clone, Debug)]
+pub struct ListOptions {
+    /// The longest list.
+    pub top: usize,
+    /// Whether items in the history may be listed.
+    pub keep_seen: bool,
+    /// Who gets a list, and what it may hold.
+    pub filter: Filter,
+}

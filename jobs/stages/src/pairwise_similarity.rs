@@ -1,0 +1,100 @@
+//! Stage 5, a Product: two items meet once for every user who has both.
+
+use std::marker::PhantomData;
+
+use itemcf_engine::product::{Arithmetic, Bytes, Integers, Product};
+use itemcf_engine::{Block, Cut, Engine, Entry, Matrix, Result, Stage};
+
+use crate::similarity::{Pairs, Similarity};
+use crate::weights::{ByUser, Units, Weights};
+use crate::{ItemIndex, ModelOptions};
+
+/// For each block of items, the best similarities that each tile found.
+pub(crate) type BestOfTiles = Vec<Vec<Block<f32>>>;
+
+/// Pairs that go to the measure at a time.
+const CHUNK: usize = 128;
+
+struct PairwiseSimilarity<'j, A> {
+    measure: &'j dyn Similarity,
+    units: &'j Units,
+    norms: &'j [f64],
+    threshold: f64,
+    cut: Cut<'j>,
+    arithmetic: PhantomData<A>,
+}
+
+impl<A: Arithmetic<Left = i32, Sum = i64>> Product for PairwiseSimilarity<'_, A> {
+    type Arithmetic = A;
+    type Stored = i32;
+
+    /// Rare items come last, and most measures favour them.
+    const BEST_COME_LAST: bool = true;
+
+    fn cut(&self) -> Cut<'_> {
+        self.cut
+    }
+
+    fn factors(&self, _item: u32, users: &[Entry<i32>]) -> impl Iterator<Item = (u32, i32)> {
+        users.iter().map(|user| (user.column(), user.value()))
+    }
+
+    fn excluded(&self, item: u32, _users: &[Entry<i32>]) -> impl Iterator<Item = u32> {
+        std::iter::once(item)
+    }
+
+    fn finish(&self, item: u32, others: &[u32], sums: &[i64], scores: &mut [f32]) {
+        let (mut real_sums, mut other_norms) = ([0.0; CHUNK], [0.0; CHUNK]);
+        let chunks = others.chunks(CHUNK).zip(sums.chunks(CHUNK)).zip(scores.chunks_mut(CHUNK));
+        for ((others, sums), scores) in chunks {
+            for (index, (&other, &sum)) in others.iter().zip(sums).enumerate() {
+                real_sums[index] = sum as f64 * self.units.of_pair(item, other);
+                other_norms[index] = self.norms[other as usize];
+            }
+            let (sums, norm) = (&real_sums[..others.len()], self.norms[item as usize]);
+            let pairs = Pairs { sums, norm, other_norms: &other_norms, threshold: self.threshold };
+            self.measure.score_pairs(pairs, scores);
+        }
+    }
+
+    fn is_symmetric(&self) -> bool {
+        self.measure.is_symmetric()
+    }
+}
+
+impl<A: Arithmetic<Left = i32, Sum = i64>> PairwiseSimilarity<'_, A> {
+    fn run(&self, stage: &Stage, by_item: Matrix<i32>, by_user: Matrix<A::Right>) -> Result<BestOfTiles> {
+        // As Mahout counts them: each pair of a user's items once, and each item with itself.
+        let lengths = by_user.rows().map(|(_, items)| items.len() as u64);
+        stage.count("COOCCURRENCES", lengths.map(|length| length * (length + 1) / 2).sum());
+
+        let mut blocks = Vec::new();
+        stage.product(self, by_item, by_user, |tiles| tiles, |tiles| {
+            blocks.push(tiles);
+            Ok(())
+        })?;
+        Ok(blocks)
+    }
+}
+
+pub(crate) fn run(
+    engine: &Engine,
+    Weights { measure, by_item, by_user, units, norms }: Weights,
+    items: &ItemIndex,
+    options: &ModelOptions,
+) -> Result<BestOfTiles> {
+    let stage = engine.stage("pairwiseSimilarity");
+    let (measure, units, norms) = (&*measure, &units, &norms[..]);
+    let threshold = options.min_similarity.unwrap_or(0.0);
+    let cut = Cut { k: options.neighbors, ties: items.ties() };
+    match by_user {
+        ByUser::Bytes(by_user) => {
+            let arithmetic = PhantomData::<Bytes>;
+            PairwiseSimilarity { measure, units, norms, threshold, cut, arithmetic }.run(&stage, by_item, by_user)
+        }
+        ByUser::Integers(by_user) => {
+            let arithmetic = PhantomData::<Integers>;
+            PairwiseSimilarity { measure, units, norms, threshold, cut, arithmetic }.run(&stage, by_item, by_user)
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Stage 7, a Product: each history times what its items offer, less what is seen or filtered.
+
+use std::marker::PhantomData;
+use std::sync::{Mutex, PoisonError};
+
+use itemcf_engine::product::{Accumulator, Arithmetic, Floats, NO_SCORE, Product};
+use itemcf_engine::{Cut, Engine, Entry, Result};
+
+use crate::aggregate::Aggregate;
+use crate::{
+    ItemIndex, ListOptions, RankedLists, RatingScale, Scoring, ScoringRule, SimilarityMatrix,
+    UserVectors,
+};
+
+/// An arithmetic whose sums are scores.
+pub(crate) trait Score: Arithmetic<Left = f64, Right = f32> {
+    fn score(sum: Self::Sum) -> f64;
+}
+
+impl Score for Floats {
+    #[inline(always)]
+    fn score(sum: f64) -> f64 {
+        sum
+    }
+}
+
+/// Ratings averaged with the sizes of the similarities as weights.
+pub(crate) struct WeightedAverage;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct WeightedSum {
+    terms: f64,
+    weights: f64,
+}
+
+impl Arithmetic for WeightedAverage {
+    type Left = f64;
+    type Right = f32;
+    type Sum = WeightedSum;
+
+    #[inline(always)]
+    fn add(sum: &mut WeightedSum, rating: f64, similarity: f32) {
+        sum.terms += rating * f64::from(similarity);
+        sum.weights += f64::from(similarity).abs();
+    }
+}
+
+impl Score for WeightedAverage {
+    #[inline(always)]
+    fn score(sum: WeightedSum) -> f64 {
+        sum.terms / sum.weights
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct PartialMultiply<'j> {
+    items: &'j ItemIndex,
+    rule: &'j ScoringRule,
+    options: &'j ListOptions,
+}
+
+/// The job, with the arithmetic of its kind of scoring.
+struct Scored<'j, A>(PartialMultiply<'j>, PhantomData<A>);
+
+impl<A: Score> Product for Scored<'_, A> {
+    type Arithmetic = A;
+    type Stored = f32;
+
+    fn cut(&self) -> Cut<'_> {
+        Cut { k: self.0.options.top, ties: self.0.items.ties() }
+    }
+
+    fn factors(&self, user: u32, history: &[Entry<f32>]) -> impl Iterator<Item = (u32, f64)> {
+        let PartialMultiply { rule, options, .. } = self.0;
+        let history = if options.filter.admits_user(user) { history } else { &[] };
+        let rated = history.iter().filter(|entry| entry.value() != 0.0);
+        rated.map(move |entry| (entry.column(), weight(rule, entry.value())))
+    }
+
+    fn excluded(&self, _user: u32, history: &[Entry<f32>]) -> impl Iterator<Item = u32> {
+        let seen = if self.0.options.keep_seen { &[] } else { history };
+        seen.iter().map(|entry| entry.column())
+    }
+
+    /// The floor is a rounded score, so a little less than it may still round up to it.
+    #[inline(always)]
+    fn may_reach(sum: A::Sum, floor: f32) -> bool {
+        A::score(sum) > f64::from(floor.next_down().max(0.0))
+    }
+
+    fn finish(&self, user: u32, candidates: &[u32], sums: &[A::Sum], scores: &mut [f32]) {
+        let admits = self.0.options.filter.items_for(user);
+        for ((&candidate, &sum), out) in candidates.iter().zip(sums).zip(scores) {
+            let score = A::score(sum) as f32;
+            *out = if score > 0.0 && admits(candidate) { score.min(f32::MAX) } else { NO_SCORE };
+        }
+    }
+}
+
+#[inline]
+fn weight(rule: &ScoringRule, rating: f32) -> f64 {
+    let rating = f64::from(rating);
+    match (rule.scoring, rule.rating_scale) {
+        (Scoring::Sum, RatingScale::Logarithmic) => libm::log1p(rating.abs()).copysign(rating),
+        _ => rating,
+    }
+}
+
+impl<'j> PartialMultiply<'j> {
+    pub fn new(items: &'j ItemIndex, rule: &'j ScoringRule, options: &'j ListOptions) -> Self {
+        Self { items, rule, options }
+    }
+
+    fn with<A: Score>(self) -> Scored<'j, A> {
+        Scored(self, PhantomData)
+    }
+
+    /// Runs with stage 8 fused to it, so that no more than a few blocks of lists exist at once.
+    pub fn run<T: Send>(
+        self,
+        engine: &Engine,
+        users: &UserVectors,
+        similarities: &SimilarityMatrix,
+        aggregate: &Aggregate<impl Fn(RankedLists) -> T + Sync>,
+        deliver: impl FnMut(T) -> Result<()> + Send,
+    ) -> Result<()> {
+        let stage = engine.stage("partialMultiply");
+        let (histories, offers) = (users.ratings().clone(), similarities.offers.clone());
+        let then = |best_of_tiles| aggregate.run(&stage, best_of_tiles);
+        match self.rule.scoring {
+            Scoring::Sum => stage.product(&self.with::<Floats>(), histories, offers, then, deliver),
+            Scoring::Average => {
+                stage.product(&self.with::<WeightedAverage>(), histories, offers, then, deliver)
+            }
+        }
+    }
+}
+
+/// Stages 7 and 8 on one history, for callers on any thread. It keeps their scratch space, so that
+/// a query's cost follows its history and not the catalogue.
+#[derive(Default)]
+pub struct Scorer {
+    sums: Spares<Floats>,
+    averages: Spares<WeightedAverage>,
+}
+
+impl Scorer {
+    /// The best candidates for a history, which must be sorted by item. `user` is the number that
+    /// the filter knows it by.
+    pub fn score(
+        &self,
+        items: &ItemIndex,
+        (similarities, rule): (&SimilarityMatrix, &ScoringRule),
+        options: &ListOptions,
+        (user, history): (u32, &[Entry<f32>]),
+    ) -> Vec<Entry<f32>> {
+        let (job, offers) = (PartialMultiply::new(items, rule, options), &similarities.offers);
+        match rule.scoring {
+            Scoring::Sum => self.sums.lend(|a| a.multiply_row(&job.with(), user, history, offers)),
+            Scoring::Average => {
+                self.averages.lend(|a| a.multiply_row(&job.with(), user, history, offers))
+            }
+        }
+    }
+}
+
+struct Spares<A: Arithmetic>(Mutex<Vec<Accumulator<A>>>);
+
+impl<A: Arithmetic> Default for Spares<A> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<A: Arithmetic> Spares<A> {
+    fn lend<T>(&self, borrower: impl FnOnce(&mut Accumulator<A>) -> T) -> T {
+        let spares = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = spares().pop();
+        let mut accumulator = spare.unwrap_or_default();
+        let result = borrower(&mut accumulator);
+        spares().push(accumulator);
+        result
+    }
+}
