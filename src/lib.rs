@@ -1,1 +1,40 @@
-//! x
+//! Item-based collaborative filtering: from a log of who rated, bought or viewed what to a ranked
+//! list for every user.
+//!
+//! ```
+//! use itemcf::{Query, Ratings, Recommender, similarity::Cosine};
+//!
+//! let ratings = Ratings::from_path("data/item.csv")?;
+//! let model = Recommender::new().similarity(Cosine).neighbors(100).fit(ratings)?;
+//!
+//! let for_user = model.recommend(&Query::user("1").top(2))?;
+//! assert_eq!(for_user.items[0].item, "104");
+//!
+//! let for_basket = model.recommend(&Query::history(["101", "103"]).exclude(["104"]))?;
+//! assert_eq!(for_basket.items[0].item, "102");
+//!
+//! assert_eq!(model.similar("101", 3)?.len(), 3);
+//! # Ok::<(), itemcf::Error>(())
+//! ```
+//!
+//! These calls use every core. Their counterparts that take an [`Engine`] let the caller choose
+//! the threads, follow progress and cancel.
+
+mod error;
+mod model;
+mod query;
+mod ratings;
+pub mod read;
+mod recommender;
+pub mod write;
+
+pub use error::{Error, Result};
+pub use itemcf_engine::{self as engine, Engine};
+pub use itemcf_formats as formats;
+pub use itemcf_stages::{
+    Duplicates, Filter, ListOptions, NeighborsOf, RankedLists, RatingScale, Scoring, similarity,
+};
+pub use model::Model;
+pub use query::{Query, Recommendations, ScoredItem};
+pub use ratings::Ratings;
+pub use recommender::Recommender;

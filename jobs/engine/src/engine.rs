@@ -74,6 +74,16 @@ impl Engine {
         self.pool.current_num_threads()
     }
 
+    /// The choices that override the planner's.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The flag that stops this engine.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
     /// Opens a stage. It is timed until it is dropped.
     pub fn stage(&self, name: &'static str) -> Stage<'_> {
         Stage::open(self, name)

@@ -7,6 +7,8 @@ pub struct Plan {
     pub product: ProductPlan,
     /// About how many records go into a block.
     pub block_records: Option<usize>,
+    /// About how many bytes of input go into a split.
+    pub split_bytes: Option<usize>,
     /// Runs the dense kernel without the instructions that only some processors have.
     pub baseline_simd: bool,
 }

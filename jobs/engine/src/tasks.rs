@@ -69,7 +69,8 @@ impl Stage<'_> {
             let mut space = None;
             while outbox.wait_for_room() {
                 let Some((index, input)) = lock(&inputs).next() else { break };
-                let mut task = Task { index, counters: Counters::default(), cancel: &engine.cancel };
+                let mut task =
+                    Task { index, counters: Counters::default(), cancel: &engine.cancel };
                 let output = engine.cancel.check().and_then(|()| {
                     let output = work(space.get_or_insert_with(&scratch), input, &mut task)?;
                     self.merge_counters(&task.counters);

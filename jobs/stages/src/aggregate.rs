@@ -15,7 +15,9 @@ pub struct RankedLists<'a> {
 
 impl RankedLists<'_> {
     /// Each owner's id, with item ids and scores, best first. Ids are UTF-8; a list may be empty.
-    pub fn iter(&self) -> impl Iterator<Item = (&[u8], impl ExactSizeIterator<Item = (&[u8], f32)>)> {
+    pub fn iter(
+        &self,
+    ) -> impl Iterator<Item = (&[u8], impl ExactSizeIterator<Item = (&[u8], f32)>)> {
         let named = |entry: &Entry<f32>| (self.items.id(entry.column()), entry.value());
         let lists = self.lists.rows().map(move |(_, list)| list.iter().map(named));
         self.owners.iter().copied().zip(lists)
@@ -65,10 +67,13 @@ pub(crate) fn neighbors<T: Send>(
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
     let stage = engine.stage(NAME);
-    let items_per_block = (stage.block_records(similarities.neighbors.entry_count()) / top.max(1)).max(1);
+    let items_per_block =
+        (stage.block_records(similarities.neighbors.entry_count()) / top.max(1)).max(1);
     let block = |first_rank: u32| {
         let (mut owners, mut lists) = (Vec::new(), Block::new(0, 0));
-        for item in (first_rank..items.count()).take(items_per_block).map(|r| items.ties().column(r)) {
+        for item in
+            (first_rank..items.count()).take(items_per_block).map(|r| items.ties().column(r))
+        {
             owners.push(items.id(item));
             lists.push_row(|out| out.extend(similarities.neighbors.row(item).iter().take(top)));
         }

@@ -12,15 +12,15 @@ use crate::{
 };
 
 /// Stages 1 and 2: from rows to numbered items and each user's history.
-/// Also returns what each split's reader tallied.
+/// `settle` gets what each split's reader tallied, and says how rows become histories.
 pub fn read<S: RatingSplit>(
     engine: &Engine,
     splits: impl Iterator<Item = S> + Send,
-    options: &HistoryOptions,
-) -> Result<(ItemIndex, UserVectors, Vec<S::Tally>)> {
+    settle: impl FnOnce(Vec<S::Tally>) -> Result<HistoryOptions>,
+) -> Result<(ItemIndex, UserVectors)> {
     let (items, rows, tallies) = item_id_index::run(engine, splits)?;
-    let users = user_vectors::run(engine, rows, &items, options)?;
-    Ok((items, users, tallies))
+    let users = user_vectors::run(engine, rows, &items, &settle(tallies)?)?;
+    Ok((items, users))
 }
 
 /// Stages 3 to 6: from histories to each item's neighbours.

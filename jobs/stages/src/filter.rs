@@ -28,7 +28,8 @@ impl Filter {
 
     /// Which items may be listed for a user who is admitted.
     pub(crate) fn items_for(&self, user: u32) -> impl Fn(u32) -> bool {
-        let allowed = [self.only_items.as_ref(), self.only_pairs.as_ref().and_then(|p| p.get(&user))];
+        let allowed =
+            [self.only_items.as_ref(), self.only_pairs.as_ref().and_then(|p| p.get(&user))];
         let denied = [Some(&self.exclude_items), self.exclude_pairs.get(&user)];
         move |item| {
             allowed.iter().flatten().all(|items| items.contains(&item))

@@ -2,16 +2,32 @@
 
 use itemcf_engine::Result;
 
+/// A column of ids, in UTF-8.
+#[derive(Clone, Copy, Debug)]
+pub struct Ids<'a> {
+    /// The bytes that the spans point into.
+    pub bytes: &'a [u8],
+    /// Where each id starts and ends.
+    pub spans: &'a [[u32; 2]],
+}
+
+impl<'a> Ids<'a> {
+    #[inline]
+    pub(crate) fn iter(self) -> impl Iterator<Item = &'a [u8]> {
+        self.spans.iter().map(move |&[start, end]| &self.bytes[start as usize..end as usize])
+    }
+}
+
 /// Rows of ratings, as columns of equal length.
 #[derive(Clone, Copy, Debug)]
 pub struct RatingBatch<'a> {
-    /// User ids, in UTF-8.
-    pub users: &'a [&'a [u8]],
-    /// Item ids, in UTF-8.
-    pub items: &'a [&'a [u8]],
+    /// Who.
+    pub users: Ids<'a>,
+    /// What.
+    pub items: Ids<'a>,
     /// Finite ratings.
     pub ratings: &'a [f32],
-    /// When each row happened, in one unit throughout. All the same where that is unknown.
+    /// When, as [`HistoryOptions::read_time`](crate::HistoryOptions::read_time) understands it.
     pub times: &'a [i64],
     /// A guess at the rows in the whole split, so that buffers are sized once.
     pub expected_rows: usize,

@@ -73,9 +73,12 @@ impl<S: RatingSplit> Mapper<S> for ReadRatings {
         let tally = split.read(&mut |batch| {
             users.expect(batch.expected_rows);
             codes.clear();
-            codes.extend(batch.items.iter().map(|item| {
-                items.emit(item, Sighting { code: items.next_code(), rows: 1 })
-            }));
+            codes.extend(
+                batch
+                    .items
+                    .iter()
+                    .map(|item| items.emit(item, Sighting { code: items.next_code(), rows: 1 })),
+            );
             let values = codes.iter().zip(batch.ratings).zip(batch.times);
             for (user, ((&item_code, &rating), &time)) in batch.users.iter().zip(values) {
                 users.emit(user, Observation { item_code, rating, time });

@@ -23,7 +23,7 @@ mod options;
 pub use aggregate::RankedLists;
 pub use filter::{Filter, IndexSet};
 pub use id_order::IdOrder;
-pub use input::{RatingBatch, RatingSplit};
+pub use input::{Ids, RatingBatch, RatingSplit};
 pub use item_id_index::ItemIndex;
 pub use options::{
     Duplicates, HistoryOptions, ListOptions, ModelOptions, NeighborsOf, RatingScale, Scoring,
@@ -31,4 +31,4 @@ pub use options::{
 };
 pub use partial_multiply::Scorer;
 pub use similarity_matrix::SimilarityMatrix;
-pub use user_vectors::UserVectors;
+pub use user_vectors::{Repeats, UserVectors};

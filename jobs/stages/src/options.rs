@@ -18,10 +18,20 @@ pub enum Duplicates {
 }
 
 /// How rows become histories, in stage 2.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct HistoryOptions {
     /// What becomes of repeated pairs.
     pub duplicates: Duplicates,
+    /// Turns a row's time into a number that is larger for a newer row.
+    pub read_time: fn(i64) -> i64,
+    /// Another way in which times may be meant. Pairs whose rating it would change are counted.
+    pub other_reading: Option<fn(i64) -> i64>,
+}
+
+impl Default for HistoryOptions {
+    fn default() -> Self {
+        Self { duplicates: Duplicates::Last, read_time: |time| time, other_reading: None }
+    }
 }
 
 /// How neighbours are found, in stages 3 to 6.

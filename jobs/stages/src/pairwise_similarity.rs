@@ -63,16 +63,27 @@ impl<A: Arithmetic<Left = i32, Sum = i64>> Product for PairwiseSimilarity<'_, A>
 }
 
 impl<A: Arithmetic<Left = i32, Sum = i64>> PairwiseSimilarity<'_, A> {
-    fn run(&self, stage: &Stage, by_item: Matrix<i32>, by_user: Matrix<A::Right>) -> Result<BestOfTiles> {
+    fn run(
+        &self,
+        stage: &Stage,
+        by_item: Matrix<i32>,
+        by_user: Matrix<A::Right>,
+    ) -> Result<BestOfTiles> {
         // As Mahout counts them: each pair of a user's items once, and each item with itself.
         let lengths = by_user.rows().map(|(_, items)| items.len() as u64);
         stage.count("COOCCURRENCES", lengths.map(|length| length * (length + 1) / 2).sum());
 
         let mut blocks = Vec::new();
-        stage.product(self, by_item, by_user, |tiles| tiles, |tiles| {
-            blocks.push(tiles);
-            Ok(())
-        })?;
+        stage.product(
+            self,
+            by_item,
+            by_user,
+            |tiles| tiles,
+            |tiles| {
+                blocks.push(tiles);
+                Ok(())
+            },
+        )?;
         Ok(blocks)
     }
 }
@@ -90,11 +101,13 @@ pub(crate) fn run(
     match by_user {
         ByUser::Bytes(by_user) => {
             let arithmetic = PhantomData::<Bytes>;
-            PairwiseSimilarity { measure, units, norms, threshold, cut, arithmetic }.run(&stage, by_item, by_user)
+            PairwiseSimilarity { measure, units, norms, threshold, cut, arithmetic }
+                .run(&stage, by_item, by_user)
         }
         ByUser::Integers(by_user) => {
             let arithmetic = PhantomData::<Integers>;
-            PairwiseSimilarity { measure, units, norms, threshold, cut, arithmetic }.run(&stage, by_item, by_user)
+            PairwiseSimilarity { measure, units, norms, threshold, cut, arithmetic }
+                .run(&stage, by_item, by_user)
         }
     }
 }

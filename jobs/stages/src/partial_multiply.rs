@@ -145,20 +145,19 @@ pub struct Scorer {
 }
 
 impl Scorer {
-    /// The best candidates for a history, which must be sorted by item. `user` is the number that
-    /// the filter knows it by.
+    /// The best candidates for a history, which must be sorted by item.
     pub fn score(
         &self,
         items: &ItemIndex,
         (similarities, rule): (&SimilarityMatrix, &ScoringRule),
         options: &ListOptions,
-        (user, history): (u32, &[Entry<f32>]),
+        history: &[Entry<f32>],
     ) -> Vec<Entry<f32>> {
         let (job, offers) = (PartialMultiply::new(items, rule, options), &similarities.offers);
         match rule.scoring {
-            Scoring::Sum => self.sums.lend(|a| a.multiply_row(&job.with(), user, history, offers)),
+            Scoring::Sum => self.sums.lend(|a| a.multiply_row(&job.with(), 0, history, offers)),
             Scoring::Average => {
-                self.averages.lend(|a| a.multiply_row(&job.with(), user, history, offers))
+                self.averages.lend(|a| a.multiply_row(&job.with(), 0, history, offers))
             }
         }
     }

@@ -85,7 +85,8 @@ pub(crate) fn run(
 
     let ranges = KeyRanges::balanced(&raters, stage.block_records(by_user.entry_count()));
     let blocks = by_user.blocks().iter().map(|block| &**block);
-    let by_item = Matrix::new(stage.dense_shuffle(&Transpose, blocks, &ranges)?, by_user.row_count());
+    let by_item =
+        Matrix::new(stage.dense_shuffle(&Transpose, blocks, &ranges)?, by_user.row_count());
 
     let rows = raters.iter().filter(|&&users| users > 0).count();
     stage.produced(rows);

@@ -53,7 +53,8 @@ impl DenseShuffle<&Block<f32>> for Offers<'_> {
 impl Offers<'_> {
     fn run(&self, stage: &Stage) -> Result<Matrix<f32>> {
         let keepers = stage.count_columns(self.neighbors)?;
-        let ranges = KeyRanges::balanced(&keepers, stage.block_records(self.neighbors.entry_count()));
+        let ranges =
+            KeyRanges::balanced(&keepers, stage.block_records(self.neighbors.entry_count()));
         let blocks = self.neighbors.blocks().iter().map(|block| &**block);
         Ok(Matrix::new(stage.dense_shuffle(self, blocks, &ranges)?, self.neighbors.row_count()))
     }

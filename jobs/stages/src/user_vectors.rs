@@ -11,7 +11,16 @@ pub struct UserVectors {
     ratings: Matrix<f32>,
     ids: Vec<Texts>,
     order: IdOrder,
-    merged_rows: u64,
+    repeats: Repeats,
+}
+
+/// What stage 2 found of repeated pairs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Repeats {
+    /// Rows that were merged into another.
+    pub merged_rows: u64,
+    /// Pairs whose newest rating depends on how times are read.
+    pub disputed_pairs: u64,
 }
 
 impl UserVectors {
@@ -25,9 +34,9 @@ impl UserVectors {
         self.order
     }
 
-    /// Rows that repeated a pair, and were merged into another.
-    pub fn merged_rows(&self) -> u64 {
-        self.merged_rows
+    /// What was found of repeated pairs.
+    pub fn repeats(&self) -> Repeats {
+        self.repeats
     }
 
     /// Every id, in order.
@@ -71,8 +80,7 @@ struct ToVectors<'j> {
 }
 
 impl Reducer<Observation> for ToVectors<'_> {
-    /// The ids, their histories, and the number of rows merged away.
-    type Output = (Texts, Block<f32>, usize);
+    type Output = (Texts, Block<f32>, Repeats);
 
     fn order(&self) -> &impl KeyOrder {
         &self.order
@@ -80,18 +88,24 @@ impl Reducer<Observation> for ToVectors<'_> {
 
     fn reduce(&self, users: Groups<Observation>, _: &mut Task) -> Result<Self::Output> {
         let (mut ids, mut block) = (Texts::default(), Block::new(0, users.record_count()));
-        let mut packed = Vec::new();
+        let (mut packed, mut disputed_pairs) = (Vec::new(), 0);
         for user in users.iter() {
             ids.push(self.order.spelling(user.key()));
-            block.push_row(|history| self.history(user, &mut packed, history));
+            block.push_row(|history| disputed_pairs += self.history(user, &mut packed, history));
         }
-        let merged = users.record_count() - block.entries().len();
-        Ok((ids, block.finish(), merged))
+        let merged_rows = (users.record_count() - block.entries().len()) as u64;
+        Ok((ids, block.finish(), Repeats { merged_rows, disputed_pairs }))
     }
 }
 
 impl ToVectors<'_> {
-    fn history(&self, user: Group<Observation>, packed: &mut Vec<u64>, out: &mut Vec<Entry<f32>>) {
+    /// Appends a user's history, and returns the number of disputed pairs in it.
+    fn history(
+        &self,
+        user: Group<Observation>,
+        packed: &mut Vec<u64>,
+        out: &mut Vec<Entry<f32>>,
+    ) -> u64 {
         // Plain numbers sort fastest, and they put the ratings of repeats in one fixed order.
         packed.clear();
         self.for_each_row(user, |item, row| {
@@ -101,7 +115,8 @@ impl ToVectors<'_> {
         let item = |packed: &u64| (packed >> 32) as u32;
         let rating = |packed: &u64| f32::from_bits(*packed as u32);
         if packed.windows(2).all(|pair| item(&pair[0]) != item(&pair[1])) {
-            return out.extend(packed.iter().map(|row| Entry::new(item(row), rating(row))));
+            out.extend(packed.iter().map(|row| Entry::new(item(row), rating(row))));
+            return 0;
         }
 
         let merge: fn(f64, f64) -> f64 = match self.options.duplicates {
@@ -114,15 +129,26 @@ impl ToVectors<'_> {
             let merged = ratings.fold(f64::from(rating(&repeats[0])), merge) as f32;
             Entry::new(item(&repeats[0]), merged.clamp(f32::MIN, f32::MAX))
         }));
+        0
     }
 
-    fn newest_rows(&self, user: Group<Observation>, out: &mut Vec<Entry<f32>>) {
+    fn newest_rows(&self, user: Group<Observation>, out: &mut Vec<Entry<f32>>) -> u64 {
         let mut rows = Vec::new();
         self.for_each_row(user, |item, row| rows.push((item, row.time, row.rating)));
-        // Stable, so that the input's order settles equal times.
-        rows.sort_by_key(|&(item, time, _)| (item, time));
-        let newest = rows.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last);
-        out.extend(newest.map(|&(item, _, rating)| Entry::new(item, rating)));
+        // The sort is stable and the last maximum wins, so the input's order settles equal times.
+        rows.sort_by_key(|&(item, ..)| item);
+        let mut disputed_pairs = 0;
+        for repeats in rows.chunk_by(|a, b| a.0 == b.0) {
+            let newest = |read_time: fn(i64) -> i64| {
+                let row = repeats.iter().max_by_key(|&&(_, time, _)| read_time(time));
+                row.map(|&(item, _, rating)| Entry::new(item, rating))
+            };
+            let chosen = newest(self.options.read_time);
+            disputed_pairs +=
+                u64::from(self.options.other_reading.is_some_and(|other| newest(other) != chosen));
+            out.extend(chosen);
+        }
+        disputed_pairs
     }
 
     #[inline]
@@ -144,9 +170,11 @@ pub(crate) fn run(
     let order = IdOrder::of_outputs(&stage, &by_user)?;
     let job = ToVectors { order, items_by_code: &items_by_code, options };
 
-    let (mut ids, mut blocks, mut merged_rows, mut users) = (Vec::new(), Vec::new(), 0, 0);
-    for (block_ids, block, merged) in stage.reduce(&job, by_user)? {
-        merged_rows += merged as u64;
+    let (mut ids, mut blocks, mut users) = (Vec::new(), Vec::new(), 0);
+    let mut repeats = Repeats::default();
+    for (block_ids, block, found) in stage.reduce(&job, by_user)? {
+        repeats.merged_rows += found.merged_rows;
+        repeats.disputed_pairs += found.disputed_pairs;
         if !block_ids.is_empty() {
             blocks.push(block.numbered_from(users));
             users = users.checked_add(block_ids.len() as u32).ok_or(Error::TooMany("users"))?;
@@ -154,5 +182,5 @@ pub(crate) fn run(
         }
     }
     stage.produced(users as usize);
-    Ok(UserVectors { ratings: Matrix::new(blocks, items.count()), ids, order, merged_rows })
+    Ok(UserVectors { ratings: Matrix::new(blocks, items.count()), ids, order, repeats })
 }

@@ -111,7 +111,8 @@ impl Weigher<'_> {
         let user_scale = fixed_point::user_scale(self.weight_by_length);
 
         if let Some(scale) = all.byte_scale(heaviest * user_scale) {
-            let user: Vec<_> = self.weight_by_length.iter().map(|w| round(w * user_scale)).collect();
+            let user: Vec<_> =
+                self.weight_by_length.iter().map(|w| round(w * user_scale)).collect();
             let by_user = self.by_user(ratings.by_user, |_, _, weight| (weight * scale) as i8)?;
             let by_item =
                 self.by_item(ratings.by_item, |_, length, w| user[length] * (w * scale) as i32)?;
@@ -181,7 +182,8 @@ pub(crate) fn run(
         weight_by_length: &weight_by_length,
     };
     let (by_item, by_user, units, squares) = weigher.factors(ratings)?;
-    let norms = items.iter().zip(squares).map(|(item, squares)| measure.norm(item, squares)).collect();
+    let norms =
+        items.iter().zip(squares).map(|(item, squares)| measure.norm(item, squares)).collect();
     stage.produced(by_item.entry_count());
     Ok(Weights { measure, by_item, by_user, units, norms })
 }

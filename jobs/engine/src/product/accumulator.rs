@@ -234,7 +234,11 @@ struct RowShape {
 /// Adds the first `count` tails, and shortens each to the entries that fell within `sums`.
 /// Returns the number of terms, by their tail's `column_bits`.
 #[inline(never)]
-fn add_tails<A: Arithmetic>(sums: &mut [A::Sum], tails: &mut [Tail<A>], count: usize) -> [usize; 33] {
+fn add_tails<A: Arithmetic>(
+    sums: &mut [A::Sum],
+    tails: &mut [Tail<A>],
+    count: usize,
+) -> [usize; 33] {
     let mut terms_by_bits = [0; 33];
     for index in 0..count {
         if let Some(far) = tails.get(index + 8) {
@@ -297,9 +301,12 @@ struct Drain<'d, P: Product, S> {
 impl<P: Product, S: Sink> Drain<'_, P, S> {
     #[inline(never)]
     fn revisit(&mut self, sums: &mut [super::Sum<P>], entries: &[Entry<super::Right<P>>]) {
-        let mut take = |entry: &Entry<_>| (entry.column(), std::mem::take(&mut sums[entry.column() as usize]));
+        let mut take =
+            |entry: &Entry<_>| (entry.column(), std::mem::take(&mut sums[entry.column() as usize]));
         if P::BEST_COME_LAST {
-            entries.rchunks(BATCH).for_each(|chunk| self.collect(chunk.iter().rev().map(&mut take)));
+            entries
+                .rchunks(BATCH)
+                .for_each(|chunk| self.collect(chunk.iter().rev().map(&mut take)));
         } else {
             entries.chunks(BATCH).for_each(|chunk| self.collect(chunk.iter().map(&mut take)));
         }

@@ -29,7 +29,8 @@ pub struct DenseKernel<Left, Right, Sum> {
 }
 
 /// Adds the picked lines of a panel to a line of sums, given a bound on the size of a term.
-type AddLines<Left, Right, Sum> = fn(fearless_simd::Level, &[Right], &[Pick<Left>], u64, &mut [Sum]);
+type AddLines<Left, Right, Sum> =
+    fn(fearless_simd::Level, &[Right], &[Pick<Left>], u64, &mut [Sum]);
 
 macro_rules! exact_arithmetic {
     ($(#[$doc:meta])* $name:ident, $right:ty, $add_lines:path) => {

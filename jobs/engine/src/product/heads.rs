@@ -131,7 +131,10 @@ impl<A: Arithmetic> HeadSums<A> {
         self.pick_ends.resize(first_line + panels, 0);
         let cursors = &mut self.pick_ends[first_line..];
         self.gathered.iter().for_each(|&(lines, _)| cursors[lines as usize - 1] += 1);
-        cursors.iter_mut().rev().fold(first_pick, |start, cursor| start + std::mem::replace(cursor, start));
+        cursors
+            .iter_mut()
+            .rev()
+            .fold(first_pick, |start, cursor| start + std::mem::replace(cursor, start));
 
         self.picks.resize(first_pick + self.gathered.len(), Pick::default());
         let mut largest_factor = 0;
@@ -141,7 +144,11 @@ impl<A: Arithmetic> HeadSums<A> {
             *cursor += 1;
             largest_factor = largest_factor.max(A::DENSE.map_or(0, |k| (k.left_size)(pick.factor)));
         }
-        self.rows.push(HeadRow { first_pick, lines: first_line..first_line + panels, largest_factor });
+        self.rows.push(HeadRow {
+            first_pick,
+            lines: first_line..first_line + panels,
+            largest_factor,
+        });
     }
 
     /// The sums that the rows gathered so far need.
@@ -161,7 +168,13 @@ impl<A: Arithmetic> HeadSums<A> {
                 let line = row.lines.start + number;
                 let picks = &self.picks[row.first_pick..self.pick_ends[line]];
                 let largest_term = row.largest_factor * heads.largest_factor;
-                (kernel.add_lines)(level, panel, picks, largest_term, &mut self.sums[line * width..]);
+                (kernel.add_lines)(
+                    level,
+                    panel,
+                    picks,
+                    largest_term,
+                    &mut self.sums[line * width..],
+                );
                 added += picks.len() as u64;
             }
         }

@@ -17,7 +17,8 @@ pub(super) fn run<P: Product, T: Send>(
     let ranges = tile::column_ranges(stage, &right, tiles)?;
     stage.count("TILES", ranges.len() as u64);
     let level = stage.engine.plan.simd_level();
-    let mut work: Vec<_> = left.into_blocks().into_iter().map(|block| (block, Vec::new())).collect();
+    let mut work: Vec<_> =
+        left.into_blocks().into_iter().map(|block| (block, Vec::new())).collect();
 
     for (number, columns) in (1..).zip(&ranges) {
         let piece = tile::cut(stage, &right, columns)?;
@@ -28,11 +29,17 @@ pub(super) fn run<P: Product, T: Send>(
             Ok(lists.finish())
         };
         if number < ranges.len() {
-            stage.tasks_with(&mut work, Accumulator::new, |accumulator, (block, found), task| {
-                multiply(accumulator, block, task).map(|lists| found.push(lists))
-            })?;
+            stage.tasks_with(
+                &mut work,
+                Accumulator::new,
+                |accumulator, (block, found), task| {
+                    multiply(accumulator, block, task).map(|lists| found.push(lists))
+                },
+            )?;
         } else {
-            let finish = |accumulator: &mut _, (block, mut found): (std::sync::Arc<_>, Vec<_>), task: &mut Task| {
+            let finish = |accumulator: &mut _,
+                          (block, mut found): (std::sync::Arc<_>, Vec<_>),
+                          task: &mut Task| {
                 found.push(multiply(accumulator, &block, task)?);
                 Ok(then(found))
             };

@@ -67,7 +67,9 @@ impl<'r, V: Copy> Groups<'r, V> {
         places.sort_by(compare);
 
         let mut offsets = vec![0];
-        for group in places.chunk_by(|a, b| compare(a, b).is_eq() || order.same_group(key(a), key(b))) {
+        for group in
+            places.chunk_by(|a, b| compare(a, b).is_eq() || order.same_group(key(a), key(b)))
+        {
             offsets.push(offsets[offsets.len() - 1] + group.len());
         }
         let part = |place: &(u64, u32, u32)| {

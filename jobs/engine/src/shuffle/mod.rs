@@ -31,8 +31,12 @@ pub trait Mapper<Input>: Sync {
     const COMBINER: Option<Combiner<Self::Value>> = None;
 
     /// Emits the records of one input.
-    fn map(&self, input: Input, out: &mut Emitter<Self::Value>, task: &mut Task)
-    -> Result<Self::Side>;
+    fn map(
+        &self,
+        input: Input,
+        out: &mut Emitter<Self::Value>,
+        task: &mut Task,
+    ) -> Result<Self::Side>;
 }
 
 /// The reduce side of a shuffle.

@@ -34,15 +34,20 @@ impl Partitioner<'_> {
         };
         let mut bounds = vec![in_each_run(&|_| false)];
         match self {
-            Self::Ranges => bounds.extend(range_starts(runs, order, block_records).iter().map(|first| {
-                in_each_run(&|key| order.compare(key, first).is_lt() && !order.same_group(key, first))
-            })),
+            Self::Ranges => {
+                bounds.extend(range_starts(runs, order, block_records).iter().map(|first| {
+                    in_each_run(&|key| {
+                        order.compare(key, first).is_lt() && !order.same_group(key, first)
+                    })
+                }))
+            }
             Self::Function(count, _) => {
                 bounds.extend((1..*count).map(|n| in_each_run(&|key| self.partition(key) < n)));
             }
         }
         bounds.push(in_each_run(&|_| true));
-        let between = |pair: &[Vec<usize>]| pair[0].iter().zip(&pair[1]).map(|(&a, &b)| a..b).collect();
+        let between =
+            |pair: &[Vec<usize>]| pair[0].iter().zip(&pair[1]).map(|(&a, &b)| a..b).collect();
         bounds.windows(2).map(between).collect()
     }
 }

@@ -58,7 +58,8 @@ impl<V: Copy> Run<V> {
 /// The keys in order, equal ones merged, and the place of each code among them.
 fn sort_keys(keys: &Texts, order: &impl KeyOrder, partitioner: &Partitioner) -> (Texts, Vec<u32>) {
     let place = |key| (partitioner.partition(key) as u32, order.prefix(key));
-    let mut places: Vec<_> = keys.iter().zip(0u32..).map(|(key, code)| (place(key), code)).collect();
+    let mut places: Vec<_> =
+        keys.iter().zip(0u32..).map(|(key, code)| (place(key), code)).collect();
     let key = |code: u32| keys.get(code as usize);
     let compare = |a: &((u32, u64), u32), b: &((u32, u64), u32)| {
         a.0.cmp(&b.0).then_with(|| order.compare(key(a.1), key(b.1)))

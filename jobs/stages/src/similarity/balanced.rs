@@ -27,7 +27,7 @@ impl Balanced {
     }
 
     /// A user weighs the length of their history to minus this power. 0.5 by default, and from 0
-    /// to 1.
+    /// to 2.
     pub fn user_exponent(self, user_exponent: f64) -> Self {
         Self { user_exponent, ..self }
     }
@@ -40,6 +40,19 @@ impl Balanced {
 impl Similarity for Balanced {
     fn name(&self) -> &str {
         "balanced"
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if !(0.0..f64::INFINITY).contains(&self.shrink) {
+            return Err(format!("the shrink must be 0 or more, not {}", self.shrink));
+        }
+        if !(0.0..=2.0).contains(&self.user_exponent) {
+            return Err(format!(
+                "the user exponent must be from 0 to 2, not {}",
+                self.user_exponent
+            ));
+        }
+        Ok(())
     }
 
     fn prepare(&self, data: &DataStats) -> Option<Arc<dyn Similarity>> {

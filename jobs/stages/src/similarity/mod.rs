@@ -57,6 +57,11 @@ pub trait Similarity: Send + Sync {
         f64::from(item.users)
     }
 
+    /// Fails, with a message, if the measure's own settings are out of range.
+    fn check(&self) -> Result<(), String> {
+        Ok(())
+    }
+
     /// A version of the measure for one data set, if it needs to know anything of the whole.
     fn prepare(&self, _data: &DataStats) -> Option<Arc<dyn Similarity>> {
         None
@@ -91,7 +96,13 @@ pub trait Similarity: Send + Sync {
     /// [`entry_weight`](Self::entry_weight) for many ratings: of `item`, or else of their columns.
     /// This and `score_pairs` are compiled for each measure, so a batch costs one dynamic call.
     #[doc(hidden)]
-    fn entry_weights(&self, ratings: &[Entry<f32>], items: &[ItemStats], item: Option<u32>, out: &mut [f64]) {
+    fn entry_weights(
+        &self,
+        ratings: &[Entry<f32>],
+        items: &[ItemStats],
+        item: Option<u32>,
+        out: &mut [f64],
+    ) {
         for (rating, weight) in ratings.iter().zip(out) {
             let item = &items[item.unwrap_or(rating.column()) as usize];
             *weight = self.entry_weight(rating.value(), item);
@@ -102,15 +113,19 @@ pub trait Similarity: Send + Sync {
     #[doc(hidden)]
     fn score_pairs(&self, pairs: Pairs, scores: &mut [f32]) {
         let Pairs { sums, norm, other_norms, threshold } = pairs;
-        vectorized(#[inline(always)] || {
-            for ((&sum, &other), out) in sums.iter().zip(other_norms).zip(scores) {
-                let swap = self.is_symmetric() && other < norm;
-                let (first, second) = if swap { (other, norm) } else { (norm, other) };
-                let similarity = self.score(sum, first, second);
-                let rounded = (similarity as f32).clamp(f32::MIN, f32::MAX);
-                *out = if similarity >= threshold && rounded != 0.0 { rounded } else { NO_SCORE };
-            }
-        });
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((&sum, &other), out) in sums.iter().zip(other_norms).zip(scores) {
+                    let swap = self.is_symmetric() && other < norm;
+                    let (first, second) = if swap { (other, norm) } else { (norm, other) };
+                    let similarity = self.score(sum, first, second);
+                    let rounded = (similarity as f32).clamp(f32::MIN, f32::MAX);
+                    *out =
+                        if similarity >= threshold && rounded != 0.0 { rounded } else { NO_SCORE };
+                }
+            },
+        );
     }
 }
 

@@ -37,7 +37,8 @@ pub struct DataStats {
 
 impl DataStats {
     pub(crate) fn of(users: u64, items: &[ItemStats], lengths: &[u32]) -> Self {
-        let mut users_by_length = vec![0; lengths.iter().max().map_or(0, |&most| most as usize) + 1];
+        let mut users_by_length =
+            vec![0; lengths.iter().max().map_or(0, |&most| most as usize) + 1];
         lengths.iter().for_each(|&length| users_by_length[length as usize] += 1);
         Self {
             users,

@@ -1,0 +1,124 @@
+//! From the paths that a user names to the files that are read.
+
+use std::collections::HashSet;
+use std::fmt::{self, Display};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::commit::MANIFEST;
+use crate::{Error, Result};
+
+/// One file of the input, or standard input.
+#[derive(Clone, Debug)]
+pub struct Source {
+    path: Option<PathBuf>,
+    /// Known only for a regular file, which can be read in ranges and more than once.
+    length: Option<u64>,
+}
+
+impl Source {
+    /// The file's path. Standard input has none.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// The file's size, unless it is a stream.
+    pub fn length(&self) -> Option<u64> {
+        self.length
+    }
+
+    pub(crate) fn open(&self) -> Result<Box<dyn Read + Send>> {
+        Ok(if self.path.is_some() { Box::new(self.open_file()?) } else { Box::new(io::stdin()) })
+    }
+
+    pub(crate) fn open_file(&self) -> Result<File> {
+        File::open(self.path().unwrap_or("".as_ref())).map_err(|e| Error::io(self, "open it", &e))
+    }
+}
+
+impl Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.path {
+            Some(path) => path.display().fmt(f),
+            None => f.write_str("standard input"),
+        }
+    }
+}
+
+/// The files that some inputs stand for, each once.
+#[derive(Debug, Default)]
+pub struct Listing {
+    sources: Vec<Source>,
+    /// The real paths of everything listed, folders too.
+    seen: HashSet<PathBuf>,
+}
+
+impl Listing {
+    /// Expands files, folders, glob patterns and `-`. A folder is all the files in and below it,
+    /// but for results of itemcf and names that start with `_` or `.`. Files come in order of name.
+    pub fn new(inputs: &[impl AsRef<Path>]) -> Result<Self> {
+        let mut listing = Self::default();
+        for input in inputs.iter().map(AsRef::as_ref) {
+            let pattern = input.to_str().filter(|text| text.contains(['*', '?', '[']));
+            match pattern.filter(|_| !input.exists()) {
+                Some(pattern) => listing.add_matches(pattern)?,
+                None if input == Path::new("-") => {
+                    listing.sources.push(Source { path: None, length: None })
+                }
+                None => listing.add(input)?,
+            }
+        }
+        listing.sources.sort_by(|a, b| a.path.cmp(&b.path));
+        listing.sources.dedup_by(|a, b| a.path == b.path);
+        Ok(listing)
+    }
+
+    /// The files.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
+    /// The real path of every file and folder that was named or found.
+    pub fn real_paths(&self) -> impl Iterator<Item = &Path> {
+        self.seen.iter().map(PathBuf::as_path)
+    }
+
+    fn add_matches(&mut self, pattern: &str) -> Result<()> {
+        let matches = glob::glob(pattern)
+            .map_err(|e| Error::data(pattern, format!("bad pattern: {}", e.msg)))?;
+        let mut found = false;
+        for path in matches {
+            let path = path.map_err(|e| Error::io(e.path().display(), "list it", e.error()))?;
+            if !is_passed_over(&path) {
+                self.add(&path)?;
+                found = true;
+            }
+        }
+        found.then_some(()).ok_or_else(|| Error::data(pattern, "the pattern matches no file"))
+    }
+
+    fn add(&mut self, path: &Path) -> Result<()> {
+        let failed = |error| Error::io(path.display(), "read it", &error);
+        let metadata = fs::metadata(path).map_err(failed)?;
+        // A pipe such as /dev/fd/63 has no real path.
+        if !self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.into())) {
+            return Ok(());
+        }
+        if !metadata.is_dir() {
+            let length = metadata.is_file().then_some(metadata.len());
+            self.sources.push(Source { path: Some(path.into()), length });
+            return Ok(());
+        }
+        let entries =
+            fs::read_dir(path).and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
+        let mut entries: Vec<PathBuf> = entries.map_err(failed)?;
+        entries.sort();
+        entries.iter().filter(|entry| !is_passed_over(entry)).try_for_each(|entry| self.add(entry))
+    }
+}
+
+fn is_passed_over(path: &Path) -> bool {
+    let first = path.file_name().and_then(|name| name.as_encoded_bytes().first());
+    matches!(first, Some(b'_' | b'.')) || path.join(MANIFEST).exists()
+}

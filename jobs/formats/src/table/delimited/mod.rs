@@ -1,0 +1,25 @@
+//! Delimited text: CSV and its relatives.
+
+mod detect;
+mod dialect;
+mod reader;
+
+pub use dialect::Delimiter;
+pub(super) use dialect::{Dialect, after_line_end};
+pub(super) use reader::Reader;
+
+/// Everything that is decided once for a file of delimited text.
+#[derive(Clone, Debug)]
+pub(super) struct Layout {
+    pub dialect: Dialect,
+    /// The header's fields, to know it if it comes again.
+    pub header: Vec<String>,
+    /// A row has at least this many fields.
+    pub required: usize,
+    /// Any fields after this many must be empty.
+    pub allowed: usize,
+    /// Where the data starts: the byte, and the line from 1.
+    pub start: (usize, u64),
+    /// Whether the sample has a line break in quotes, so that cutting at line ends is unsafe.
+    pub has_long_rows: bool,
+}

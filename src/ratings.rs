@@ -1,0 +1,46 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use itemcf_formats::Listing;
+use itemcf_stages::{ItemIndex, UserVectors};
+
+use crate::read::{self, ReadOptions, ReadSummary};
+use crate::{Engine, Result};
+
+/// Every user's history: the output of stages 1 and 2. Cloning shares it.
+#[derive(Clone, Debug)]
+pub struct Ratings {
+    pub(crate) items: Arc<ItemIndex>,
+    pub(crate) users: Arc<UserVectors>,
+    pub(crate) summary: Arc<ReadSummary>,
+}
+
+impl Ratings {
+    /// Reads a file, a folder or a glob pattern, and detects its layout.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read(&Engine::new(None)?, &Listing::new(&[path])?, &ReadOptions::default())
+    }
+
+    /// Reads some files with these options.
+    pub fn read(engine: &Engine, inputs: &Listing, options: &ReadOptions) -> Result<Self> {
+        read::files(engine, inputs, options)
+    }
+
+    /// Takes `(user, item, rating)` rows. A repeated pair keeps its last rating.
+    ///
+    /// ```
+    /// let ratings = itemcf::Ratings::from_rows([("ann", 101, 5.0), ("bo", 101, 3.5)])?;
+    /// assert_eq!((ratings.summary().users, ratings.summary().items), (2, 1));
+    /// # Ok::<(), itemcf::Error>(())
+    /// ```
+    pub fn from_rows<U: std::fmt::Display, I: std::fmt::Display>(
+        rows: impl IntoIterator<Item = (U, I, f32)>,
+    ) -> Result<Self> {
+        read::rows(&Engine::new(None)?, rows.into_iter())
+    }
+
+    /// What was read, and what became of every row.
+    pub fn summary(&self) -> &ReadSummary {
+        &self.summary
+    }
+}

@@ -1,0 +1,150 @@
+//! The usual names of columns. They are compared without case, spaces or punctuation.
+
+use super::ColumnRole;
+
+/// What a name says of its column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Meaning {
+    pub role: ColumnRole,
+    /// Of several columns with one role, the one of lowest rank is taken.
+    pub rank: u8,
+}
+
+const USERS: &[&str] = &[
+    "user",
+    "customer",
+    "cust",
+    "client",
+    "visitor",
+    "member",
+    "reviewer",
+    "buyer",
+    "shopper",
+    "account",
+    "person",
+    "profile",
+    "player",
+    "listener",
+    "viewer",
+    "reader",
+    "subscriber",
+    "student",
+    "rater",
+];
+const ITEMS: &[&str] = &[
+    "item", "product", "prod", "sku", "stock", "article", "movie", "film", "book", "isbn", "asin",
+    "track", "song", "video", "game", "anime", "business", "content", "recipe", "course", "goods",
+];
+/// Things that are the user or the item only if nothing above is.
+const OTHER_USERS: &[&str] = &["uid", "session", "email", "login"];
+const OTHER_ITEMS: &[&str] =
+    &["iid", "title", "artist", "album", "venue", "ean", "upc", "gtin", "variant"];
+/// What may follow a thing to name its id.
+const ID_ENDINGS: &[&str] =
+    &["id", "ids", "no", "nr", "num", "number", "code", "key", "uuid", "idx", "sku"];
+const RATINGS: &[&str] = &[
+    "rating",
+    "ratings",
+    "stars",
+    "starrating",
+    "userrating",
+    "bookrating",
+    "score",
+    "reviewscore",
+    "preference",
+    "pref",
+    "overall",
+];
+const QUANTITIES: &[&str] = &[
+    "quantity",
+    "qty",
+    "count",
+    "cnt",
+    "units",
+    "plays",
+    "playcount",
+    "listens",
+    "listencount",
+    "views",
+    "viewcount",
+    "clicks",
+    "clickcount",
+    "purchases",
+    "purchasecount",
+];
+const OTHER_RATINGS: &[&str] = &["value", "weight", "vote", "grade", "strength", "label", "rate"];
+const TIMES: &[&str] =
+    &["timestamp", "ts", "datetime", "date", "time", "unixtime", "unixreviewtime", "eventtime"];
+const TIME_ENDINGS: &[&str] =
+    &["timestamp", "date", "time", "createdat", "ratedat", "updatedat", "orderedat"];
+const EVENTS: &[&str] =
+    &["event", "eventtype", "eventname", "action", "behavior", "behaviortype", "interaction"];
+/// Columns of numbers that nobody means as ratings.
+const NO_RATING_PARTS: &[&str] = &[
+    "price", "amount", "total", "cost", "revenue", "year", "index", "unnamed", "invoice", "order",
+    "zip",
+];
+
+/// Lower-case letters and digits, without the type that RecBole puts after a colon.
+fn plain(name: &str) -> String {
+    let name = [":token", ":float"].iter().find_map(|kind| name.strip_suffix(kind)).unwrap_or(name);
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+pub(super) fn same(a: &str, b: &str) -> bool {
+    a == b || (plain(a) == plain(b) && !plain(a).is_empty())
+}
+
+pub(super) fn meaning(name: &str) -> Option<Meaning> {
+    // Hive and SQL clients put the table's name first.
+    let name = plain(
+        name.rsplit_once('.')
+            .filter(|(_, column)| meaning(column).is_some())
+            .map_or(name, |(_, c)| c),
+    );
+    let name = name.as_str();
+    let id_rank = |things: &[&str], others: &[&str]| {
+        let with = |things: &[&str], endings: &[&str]| {
+            things
+                .iter()
+                .any(|thing| name.strip_prefix(thing).is_some_and(|rest| endings.contains(&rest)))
+        };
+        let ranked = [
+            with(things, ID_ENDINGS)
+                || (["sku", "isbn", "asin"].contains(&name) && things.contains(&name)),
+            with(things, &["", "s"]),
+            with(others, ID_ENDINGS)
+                || with(others, &[""])
+                || with(things, &["name", "title", "email"]),
+        ];
+        ranked.iter().position(|&is| is)
+    };
+    let rank_in = |lists: &[&[&str]]| lists.iter().position(|list| list.contains(&name));
+    let ranks = [
+        (ColumnRole::User, id_rank(USERS, OTHER_USERS)),
+        (ColumnRole::Item, id_rank(ITEMS, OTHER_ITEMS)),
+        (ColumnRole::Rating, rank_in(&[RATINGS, QUANTITIES, OTHER_RATINGS])),
+        (ColumnRole::Event, rank_in(&[EVENTS, &["type"]])),
+        (
+            ColumnRole::Timestamp,
+            rank_in(&[TIMES]).or(TIME_ENDINGS.iter().any(|end| name.ends_with(end)).then_some(1)),
+        ),
+    ];
+    ranks.into_iter().find_map(|(role, rank)| Some(Meaning { role, rank: rank? as u8 }))
+}
+
+/// Whether a rating column counts things, so that repeats add up.
+pub(super) fn is_quantity(name: &str) -> bool {
+    let name = plain(name);
+    QUANTITIES.contains(&name.as_str())
+        || ["quantity", "qty"].iter().any(|word| name.contains(word))
+        || (name.ends_with("count") && !name.ends_with("discount") && !name.ends_with("account"))
+}
+
+/// Whether a column of numbers with this unknown name might be meant as the ratings.
+pub(super) fn could_be_rating(name: &str) -> bool {
+    let name = plain(name);
+    !name.is_empty()
+        && !ID_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        && !NO_RATING_PARTS.iter().any(|part| name.contains(part))
+}

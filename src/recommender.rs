@@ -1,0 +1,124 @@
+use std::sync::Arc;
+
+use itemcf_stages::{ModelOptions, ScoringRule, chain};
+
+use crate::similarity::{Balanced, Similarity};
+use crate::{Engine, Error, Model, NeighborsOf, Ratings, Result, Scoring};
+
+/// The settings of a model. Each of them can change results.
+#[derive(Clone)]
+pub struct Recommender {
+    options: ModelOptions,
+    neighbors_of: Option<NeighborsOf>,
+    scoring: Scoring,
+}
+
+impl Default for Recommender {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Recommender {
+    /// The defaults, which need no tuning.
+    pub fn new() -> Self {
+        let options = ModelOptions {
+            measure: Arc::new(Balanced::default()),
+            neighbors: 100,
+            neighbors_of: NeighborsOf::Candidate,
+            min_similarity: None,
+            min_user_items: 1,
+            min_item_users: 1,
+            max_user_items: Some(10_000),
+            seed: 0,
+        };
+        Self { options, neighbors_of: None, scoring: Scoring::Sum }
+    }
+
+    /// The measure. [`Balanced`] by default.
+    pub fn similarity(self, measure: impl Similarity + 'static) -> Self {
+        self.shared_similarity(Arc::new(measure))
+    }
+
+    /// The measure, where it is chosen at run time.
+    pub fn shared_similarity(mut self, measure: Arc<dyn Similarity>) -> Self {
+        self.options.measure = measure;
+        self
+    }
+
+    /// Neighbours kept per item. 100 by default.
+    pub fn neighbors(mut self, k: usize) -> Self {
+        self.options.neighbors = k;
+        self
+    }
+
+    /// Which side keeps the neighbours. By default the measure says.
+    pub fn neighbors_of(mut self, side: NeighborsOf) -> Self {
+        self.neighbors_of = Some(side);
+        self
+    }
+
+    /// The least similarity that is kept. By default, any above 0.
+    pub fn min_similarity(mut self, least: f64) -> Self {
+        self.options.min_similarity = Some(least);
+        self
+    }
+
+    /// Users with fewer items do not count toward similarities. They still get lists.
+    pub fn min_user_items(mut self, least: u32) -> Self {
+        self.options.min_user_items = least;
+        self
+    }
+
+    /// Items with fewer users, of those who count, have no similarities.
+    pub fn min_item_users(mut self, least: u32) -> Self {
+        self.options.min_item_users = least;
+        self
+    }
+
+    /// A longer history lends a sample of this size to the similarities, and is scored whole.
+    /// 10,000 by default, and 0 for no cap.
+    pub fn max_user_items(mut self, most: u32) -> Self {
+        self.options.max_user_items = (most > 0).then_some(most);
+        self
+    }
+
+    /// Chooses the samples. 0 by default.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.options.seed = seed;
+        self
+    }
+
+    /// How a candidate's terms become its score. Their sum by default.
+    pub fn scoring(mut self, scoring: Scoring) -> Self {
+        self.scoring = scoring;
+        self
+    }
+
+    /// Fails if a setting is out of range. Fitting checks this too, but only after reading.
+    pub fn check(&self) -> Result<()> {
+        if self.options.neighbors == 0 {
+            return Err(Error::Options("the number of neighbours must be at least 1".into()));
+        }
+        if self.options.min_similarity.is_some_and(|least| !least.is_finite()) {
+            return Err(Error::Options("the least similarity must be a finite number".into()));
+        }
+        self.options.measure.check().map_err(Error::Options)
+    }
+
+    /// Finds each item's neighbours: stages 3 to 6.
+    pub fn fit(&self, ratings: Ratings) -> Result<Model> {
+        self.fit_on(&Engine::new(None)?, ratings)
+    }
+
+    /// [`fit`](Self::fit), on the caller's engine.
+    pub fn fit_on(&self, engine: &Engine, ratings: Ratings) -> Result<Model> {
+        self.check()?;
+        let measure = &self.options.measure;
+        let neighbors_of = self.neighbors_of.unwrap_or(measure.neighbors_of());
+        let options = ModelOptions { neighbors_of, ..self.options.clone() };
+        let similarities = chain::train(engine, &ratings.items, &ratings.users, &options)?;
+        let rule = ScoringRule { scoring: self.scoring, rating_scale: measure.rating_scale() };
+        Ok(Model::new(ratings, similarities, rule))
+    }
+}
