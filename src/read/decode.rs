@@ -70,6 +70,8 @@ impl Tally {
 /// Why a row gives no rating.
 #[derive(Clone, Copy)]
 enum Left {
+    /// It starts with `#`.
+    Commented,
     FailsCondition,
     Anonymous,
     /// The user's list (0) or the item's (1), and the place in it.
@@ -86,6 +88,36 @@ enum Problem {
     Time,
     /// A tested cell is not what it should be.
     Tested(&'static str),
+}
+
+/// The rows of a batch that give no rating. Columns are checked one at a time, and a row is left
+/// out for the first reason found, so one that was not wanted need not be good.
+struct Leavers(Vec<(usize, Left)>);
+
+impl Leavers {
+    #[inline(always)]
+    fn check(&mut self, cells: Cells, mut check: impl FnMut(usize, &[u8]) -> Result<(), Left>) {
+        for (row, cell) in cells.iter().enumerate() {
+            if let Err(reason) = check(row, cell) {
+                self.0.push((row, reason));
+            }
+        }
+    }
+
+    fn in_order(mut self) -> Vec<(usize, Left)> {
+        self.0.sort_by_key(|&(row, _)| row);
+        self.0.dedup_by_key(|&mut (row, _)| row);
+        self.0
+    }
+}
+
+fn remove_rows<T>(column: &mut Vec<T>, left: &[(usize, Left)]) {
+    if !left.is_empty() {
+        let (mut rows, mut left) = (0.., left.iter().peekable());
+        column.retain(|_| {
+            rows.next().is_some_and(|row| left.next_if(|(left, _)| *left == row).is_none())
+        });
+    }
 }
 
 impl RatingSplit for Input<'_> {
@@ -139,115 +171,125 @@ struct Decoder<'d> {
 
 impl Decoder<'_> {
     fn decode(&mut self, batch: &Batch, kept: &mut Kept) -> Result<()> {
-        let cells: Vec<Cells> =
-            (0..self.columns.selected.len()).map(|index| batch.column(index)).collect();
-        let (users, items) = (cells[self.columns.user.in_batch], cells[self.columns.item.in_batch]);
-        let is_ascii = users.bytes.is_ascii()
-            && (std::ptr::eq(users.bytes, items.bytes) || items.bytes.is_ascii());
-        let Kept { users: kept_users, items: kept_items, ratings, times } = kept;
-        kept_users.clear();
-        kept_items.clear();
-        ratings.clear();
-        times.clear();
+        let mut left =
+            Leavers(batch.commented().iter().map(|&row| (row, Left::Commented)).collect());
+        self.select(batch, &mut left);
+        self.read_ratings(batch, &mut kept.ratings, &mut left);
+        self.read_times(batch, &mut kept.times, &mut left);
+        let left = left.in_order();
 
-        let (mut faults, mut commented) = (batch.faults(), batch.commented());
-        self.tally.rows += (batch.len() - commented.len()) as u64;
-        for row in 0..batch.len() {
-            if !faults.is_empty() {
-                faults = self.take_faults(faults, batch.line(row))?;
-            }
-            if commented.first() == Some(&row) {
-                commented = &commented[1..];
-                self.refuse_if_row(&cells, row, batch.line(row))?;
-                continue;
-            }
-            match self.decode_row(&cells, row, is_ascii) {
-                Ok((rating, time)) => {
-                    kept_users.push(users.spans[row]);
-                    kept_items.push(items.spans[row]);
-                    ratings.push(rating);
-                    times.push(time);
-                    if time::is_ambiguous(time) && self.tally.first_ambiguous_date.is_none() {
-                        self.note_ambiguous_date(&cells, row, batch.line(row));
-                    }
-                }
-                Err(left) => self.leave_out(left, &cells, row, batch.line(row))?,
-            }
+        self.tally.rows += (batch.len() - batch.commented().len()) as u64;
+        let mut faults = batch.faults();
+        for &(row, reason) in &left {
+            faults = self.take_faults(faults, batch.line(row))?;
+            self.leave_out(reason, batch, row)?;
         }
+        self.take_faults(faults, u64::MAX)?;
+        if self.tally.first_ambiguous_date.is_none()
+            && kept.times.iter().fold(false, |any, &t| any | time::is_ambiguous(t))
+        {
+            self.note_ambiguous_date(batch, &kept.times);
+        }
+
+        for (spans, column) in
+            [(&mut kept.users, self.columns.user), (&mut kept.items, self.columns.item)]
+        {
+            batch.column(column.in_batch).spans.clone_into(spans);
+            remove_rows(spans, &left);
+        }
+        remove_rows(&mut kept.ratings, &left);
+        remove_rows(&mut kept.times, &left);
         self.tally.negative_ratings +=
-            ratings.iter().filter(|&&rating| rating < 0.0).count() as u64;
-        self.take_faults(faults, u64::MAX).map(drop)
+            kept.ratings.iter().filter(|&&rating| rating < 0.0).count() as u64;
+        Ok(())
     }
 
-    /// A row's rating and time. A row that is left out on request is not checked any further.
-    #[inline(always)]
-    fn decode_row(
-        &mut self,
-        cells: &[Cells],
-        row: usize,
-        is_ascii: bool,
-    ) -> Result<(f32, i64), Left> {
+    /// Applies the options that leave rows out, and then checks the ids.
+    fn select(&self, batch: &Batch, left: &mut Leavers) {
         let Self { columns, options, .. } = *self;
-        let cell = |column: Column| cells[column.in_batch].get(row);
-        let time_format = options.time_format.as_deref();
         for (condition, &(column, numbers)) in options.conditions.iter().zip(&columns.tested) {
-            let passes = condition.test(cell(column), numbers, time_format);
-            if !passes.map_err(|expected| Left::Bad(column, Problem::Tested(expected)))? {
-                return Err(Left::FailsCondition);
-            }
+            left.check(batch.column(column.in_batch), |_, cell| {
+                match condition.test(cell, numbers, options.time_format.as_deref()) {
+                    Ok(passes) => passes.then_some(()).ok_or(Left::FailsCondition),
+                    Err(expected) => Err(Left::Bad(column, Problem::Tested(expected))),
+                }
+            });
         }
-
-        let (user, item) = (cell(columns.user), cell(columns.item));
-        let user_check = id::check(user, is_ascii);
-        if user_check == Err(NotAnId::Missing) && options.skip_anonymous {
-            return Err(Left::Anonymous);
+        let (users, items) =
+            (batch.column(columns.user.in_batch), batch.column(columns.item.in_batch));
+        if options.skip_anonymous {
+            left.check(
+                users,
+                |_, id| if id::is_missing(id) { Err(Left::Anonymous) } else { Ok(()) },
+            );
         }
-        for (side, (list, id)) in
-            [(&options.ignore_users, user), (&options.ignore_items, item)].into_iter().enumerate()
+        for (side, (list, ids)) in
+            [(&options.ignore_users, users), (&options.ignore_items, items)].into_iter().enumerate()
         {
-            if let Some(place) =
-                list.as_ref().and_then(|list| list.find(id, columns.spelling[side]))
-            {
-                return Err(Left::Ignored(side, place));
+            if let Some(list) = list {
+                left.check(ids, |_, id| {
+                    list.find(id, columns.spelling[side])
+                        .map_or(Ok(()), |place| Err(Left::Ignored(side, place)))
+                });
             }
         }
-        user_check.map_err(|problem| Left::Bad(columns.user, Problem::User(problem)))?;
-        id::check(item, is_ascii)
-            .map_err(|problem| Left::Bad(columns.item, Problem::Item(problem)))?;
+        let is_ascii = users.bytes.is_ascii()
+            && (std::ptr::eq(users.bytes, items.bytes) || items.bytes.is_ascii());
+        left.check(users, |_, id| {
+            id::check(id, is_ascii)
+                .map_err(|problem| Left::Bad(columns.user, Problem::User(problem)))
+        });
+        left.check(items, |_, id| {
+            id::check(id, is_ascii)
+                .map_err(|problem| Left::Bad(columns.item, Problem::Item(problem)))
+        });
+    }
 
-        let mut rating = 1.0;
-        if let Some(column) = columns.event {
-            let weight =
-                options.event_weights.as_ref().and_then(|weights| weights.get(cell(column)));
-            rating = weight.ok_or(Left::Bad(column, Problem::Event))?;
+    fn read_ratings(&self, batch: &Batch, ratings: &mut Vec<f32>, left: &mut Leavers) {
+        let Self { columns, options, .. } = *self;
+        ratings.clear();
+        ratings.resize(batch.len(), 1.0);
+        if let Some((column, weights)) = columns.event.zip(options.event_weights.as_ref()) {
+            left.check(batch.column(column.in_batch), |row, cell| {
+                ratings[row] = weights.get(cell).ok_or(Left::Bad(column, Problem::Event))?;
+                Ok(())
+            });
         }
         if let Some((column, numbers)) = columns.rating.filter(|_| columns.reads_ratings) {
-            let bad = |problem| Left::Bad(column, Problem::Rating(problem));
-            rating *= numbers.parse(cell(column)).map_err(bad)? as f32;
-            if !(rating - options.neutral_rating).is_finite() {
-                return Err(bad(NotANumber::Unreadable));
-            }
+            left.check(batch.column(column.in_batch), |row, cell| {
+                let bad = |problem| Left::Bad(column, Problem::Rating(problem));
+                ratings[row] *= numbers.parse(cell).map_err(bad)? as f32;
+                ratings[row].is_finite().then_some(()).ok_or(bad(NotANumber::Unreadable))
+            });
         }
+        ratings.iter_mut().for_each(|rating| {
+            *rating = (*rating - options.neutral_rating).clamp(f32::MIN, f32::MAX)
+        });
+    }
 
-        let mut time = time::UNKNOWN;
-        if let Some((column, clock)) = columns.time {
-            time = self
-                .tally
-                .dates
-                .parse(cell(column), time_format)
-                .ok_or(Left::Bad(column, Problem::Time))?;
-            if let Some(clock) = clock {
-                time = time::with_time_of_day(time, cell(clock))
+    fn read_times(&mut self, batch: &Batch, times: &mut Vec<i64>, left: &mut Leavers) {
+        times.clear();
+        times.resize(batch.len(), time::UNKNOWN);
+        let Some((column, clock)) = self.columns.time else { return };
+        let (dates, format) = (&mut self.tally.dates, self.options.time_format.as_deref());
+        left.check(batch.column(column.in_batch), |row, cell| {
+            times[row] = dates.parse(cell, format).ok_or(Left::Bad(column, Problem::Time))?;
+            Ok(())
+        });
+        if let Some(clock) = clock {
+            left.check(batch.column(clock.in_batch), |row, cell| {
+                times[row] = time::with_time_of_day(times[row], cell)
                     .ok_or(Left::Bad(clock, Problem::Time))?;
-            }
+                Ok(())
+            });
         }
-        Ok((rating - options.neutral_rating, time))
     }
 
     #[cold]
-    fn leave_out(&mut self, left: Left, cells: &[Cells], row: usize, line: u64) -> Result<()> {
+    fn leave_out(&mut self, left: Left, batch: &Batch, row: usize) -> Result<()> {
         let skipped = &mut self.tally.skipped;
         match left {
+            Left::Commented => self.refuse_if_row(batch, row)?,
             Left::FailsCondition => skipped.by_condition += 1,
             Left::Anonymous => skipped.anonymous += 1,
             Left::Ignored(side, place) => {
@@ -255,8 +297,8 @@ impl Decoder<'_> {
                 self.tally.ignored[side].insert(place);
             }
             Left::Bad(column, problem) => {
-                let (columns, cell) = (self.columns, cells[column.in_batch].get(row));
-                self.bad_row(line, || problem.explain(&columns.describe(column), cell))?;
+                let (columns, cell) = (self.columns, batch.column(column.in_batch).get(row));
+                self.bad_row(batch.line(row), || problem.explain(&columns.describe(column), cell))?;
             }
         }
         Ok(())
@@ -290,8 +332,9 @@ impl Decoder<'_> {
 
     /// A line that starts with `#` and would be a good row may be either.
     #[cold]
-    fn refuse_if_row(&self, cells: &[Cells], row: usize, line: u64) -> Result<()> {
-        let cell = |column: Column| cells[column.in_batch].get(row);
+    fn refuse_if_row(&self, batch: &Batch, row: usize) -> Result<()> {
+        let line = batch.line(row);
+        let cell = |column: Column| batch.column(column.in_batch).get(row);
         let has_ids =
             [self.columns.user, self.columns.item].iter().all(|&column| !cell(column).is_empty());
         if has_ids
@@ -311,9 +354,11 @@ impl Decoder<'_> {
     }
 
     #[cold]
-    fn note_ambiguous_date(&mut self, cells: &[Cells], row: usize, line: u64) {
+    fn note_ambiguous_date(&mut self, batch: &Batch, times: &[i64]) {
+        let row = times.iter().position(|&time| time::is_ambiguous(time)).unwrap_or(0);
+        let line = batch.line(row);
         self.tally.first_ambiguous_date = self.columns.time.map(|(column, _)| {
-            let date = quoted(cells[column.in_batch].get(row));
+            let date = quoted(batch.column(column.in_batch).get(row));
             let message = format!("day and month could be swapped in dates such as {date}, which changes the newest rating of a repeated pair");
             Remark { position: self.position.clone(), line, message }
         });

@@ -15,22 +15,31 @@ pub(super) enum NotAnId {
 }
 
 /// `is_ascii` says that the cell is known to be, which spares the check of its encoding.
-#[inline]
+#[inline(always)]
 pub(super) fn check(cell: &[u8], is_ascii: bool) -> Result<(), NotAnId> {
     match cell {
-        [] | b"\\N" => Err(NotAnId::Missing),
+        _ if is_missing(cell) => Err(NotAnId::Missing),
         _ if cell.len() > LONGEST => Err(NotAnId::TooLong),
         [mantissa @ .., b'E' | b'e', b'+', b'0'..=b'9', b'0'..=b'9'] if is_mantissa(mantissa) => {
             Err(NotAnId::Mangled)
         }
         _ if is_ascii => Ok(()),
-        // A decoder puts U+FFFD for any bytes that it cannot read, which could merge two ids.
-        _ => str::from_utf8(cell)
-            .ok()
-            .filter(|id| !id.contains('\u{fffd}'))
-            .map(drop)
-            .ok_or(NotAnId::NotUtf8),
+        _ => check_encoding(cell),
     }
+}
+
+/// A decoder puts U+FFFD for any bytes that it cannot read, which could merge two ids.
+fn check_encoding(cell: &[u8]) -> Result<(), NotAnId> {
+    str::from_utf8(cell)
+        .ok()
+        .filter(|id| !id.contains('\u{fffd}'))
+        .map(drop)
+        .ok_or(NotAnId::NotUtf8)
+}
+
+#[inline]
+pub(super) fn is_missing(cell: &[u8]) -> bool {
+    matches!(cell, [] | b"\\N")
 }
 
 fn is_mantissa(text: &[u8]) -> bool {

@@ -67,11 +67,10 @@ impl Numbers {
     /// A finite number.
     #[inline]
     pub fn parse(self, cell: &[u8]) -> Result<f64, NotANumber> {
-        let digit = |byte: u8| f64::from(byte - b'0');
         match *cell {
-            [whole @ b'0'..=b'9'] => Ok(digit(whole)),
+            [whole @ b'0'..=b'9'] => Ok(f64::from(whole - b'0')),
             [whole @ b'0'..=b'9', b'.', tenths @ b'0'..=b'9'] => {
-                Ok((10.0 * digit(whole) + digit(tenths)) / 10.0)
+                Ok(f64::from(10 * (whole - b'0') + (tenths - b'0')) / 10.0)
             }
             _ => self.parse_any(str::from_utf8(cell).map_err(|_| NotANumber::Unreadable)?),
         }

@@ -41,13 +41,19 @@ impl DateOrders {
     }
 
     /// Reads a number, an ISO 8601 time or a spreadsheet's date, or else whatever `format` says.
-    #[inline]
+    #[inline(always)]
     pub fn parse(&mut self, cell: &[u8], format: Option<&str>) -> Option<i64> {
         match (unix_seconds(cell), format) {
             (Some(seconds), None) => Some(2_000_000 * seconds),
+            _ => self.parse_any(cell, format),
+        }
+    }
+
+    fn parse_any(&mut self, cell: &[u8], format: Option<&str>) -> Option<i64> {
+        match format {
             _ if cell.is_empty() => Some(UNKNOWN),
-            (_, None) => self.parse_text(str::from_utf8(cell).ok()?),
-            (_, Some(format)) => {
+            None => self.parse_text(str::from_utf8(cell).ok()?),
+            Some(format) => {
                 let parsed = BrokenDownTime::parse(format, cell).ok()?;
                 let in_utc = || micros(parsed.to_datetime().ok()?, Offset::UTC);
                 Some(

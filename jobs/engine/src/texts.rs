@@ -12,6 +12,13 @@ impl Default for Texts {
 }
 
 impl Texts {
+    /// An empty column that can take the strings of `other` without growing.
+    pub fn with_room_for(other: &Self) -> Self {
+        let mut offsets = Vec::with_capacity(other.offsets.len());
+        offsets.push(0);
+        Self { bytes: Vec::with_capacity(other.bytes.len()), offsets }
+    }
+
     /// Appends one string.
     #[inline]
     pub fn push(&mut self, text: &[u8]) {
@@ -23,6 +30,21 @@ impl Texts {
     #[inline]
     pub fn get(&self, index: usize) -> &[u8] {
         &self.bytes[self.offsets[index]..self.offsets[index + 1]]
+    }
+
+    /// A column of the strings at these places.
+    pub fn pick(&self, places: impl Iterator<Item = u32>) -> Self {
+        let (places, mut picked) = (places.collect::<Vec<_>>(), Self::default());
+        picked.offsets.reserve(places.len());
+        for places in places.chunks(64) {
+            let mut found = [&[][..]; 64];
+            for (text, &place) in found.iter_mut().zip(places) {
+                *text = self.get(place as usize);
+                crate::prefetch::prefetch(text.as_ptr());
+            }
+            found[..places.len()].iter().for_each(|text| picked.push(text));
+        }
+        picked
     }
 
     /// The number of strings.

@@ -1,6 +1,7 @@
 //! The best entries of a row, in one total order: score descending, then the column's rank.
 
-use crate::{Block, Entry};
+use crate::lanes::{LANES, lanes_where};
+use crate::{Block, Entry, vectorized};
 
 /// Which column wins when scores tie: the one of lower rank.
 #[derive(Clone, Debug)]
@@ -107,7 +108,39 @@ pub(crate) fn best_first(keys: &mut [Key], k: usize) -> &[Key] {
     &keys[..kept]
 }
 
-/// Collects the best `k` keys: appends those above a floor, and selects now and then.
+/// A score from `floor` up that at least `k` of `scores` reach, if any does, and not many more.
+/// Counting is so much cheaper than selecting that it pays to bisect for it.
+#[inline(always)]
+fn bar_for_best(scores: &[f32], floor: f32, k: usize) -> f32 {
+    let reaching =
+        |bar: f32| scores.iter().map(|&score| u32::from(score >= bar)).sum::<u32>() as usize;
+    let few_enough = k.saturating_add(k / 8 + 4);
+    if reaching(floor) <= few_enough {
+        return floor;
+    }
+    let ordered = |score: f32| (Key::new(score, 0).0 >> 32) as u32;
+    let score = |ordered: u32| Key(u64::from(ordered) << 32).score();
+    let above_floor =
+        scores.iter().map(|&score| if score >= floor { ordered(score) } else { u32::MAX });
+    let (mut low, mut high) = (
+        above_floor.fold(u32::MAX, u32::min),
+        scores.iter().map(|&s| ordered(s)).fold(0, u32::max),
+    );
+    for _ in 0..10 {
+        let middle = low.midpoint(high);
+        match reaching(score(middle)) {
+            count if count < k => high = middle,
+            count if count > few_enough => low = middle,
+            _ => return score(middle),
+        }
+    }
+    score(low)
+}
+
+/// Lists up to this long are kept in order, so that their floor is always as high as it can be.
+const SHORT_LIST: usize = 32;
+
+/// Collects the best `k` keys. A long list appends those above a floor, and selects now and then.
 pub(crate) struct TopK {
     k: usize,
     keys: Vec<Key>,
@@ -135,9 +168,45 @@ impl TopK {
     pub fn offer(&mut self, key: Key) {
         if key > self.floor {
             self.keys.push(key);
-            if self.keys.len() / 2 >= self.k {
+            if self.k <= SHORT_LIST {
+                self.insert_last();
+            } else if self.keys.len() / 2 >= self.k {
                 self.select();
             }
+        }
+    }
+
+    /// Offers a batch of cells.
+    pub fn offer_all(&mut self, columns: &[u32], scores: &[f32], ties: &TieOrder) {
+        vectorized(
+            #[inline(always)]
+            || {
+                let bar = bar_for_best(scores, self.floor(), self.k);
+                for (columns, scores) in columns.chunks(LANES).zip(scores.chunks(LANES)) {
+                    let passed = lanes_where(scores.iter().map(|&score| score >= bar));
+                    self.keys.extend(passed.map(|lane| ties.key(columns[lane], scores[lane])));
+                }
+            },
+        );
+        let floor = self.floor;
+        self.keys.retain(|&key| key > floor);
+        if self.keys.len() > self.k && self.k > 0 {
+            self.select();
+        }
+    }
+
+    /// Moves the last key to its place without a branch, since where that is cannot be predicted.
+    #[inline]
+    fn insert_last(&mut self) {
+        let Some((last, sorted)) = self.keys.split_last_mut() else { return };
+        let mut carried = *last;
+        for key in sorted {
+            (*key, carried) = (Key(carried.0.max(key.0)), Key(carried.0.min(key.0)));
+        }
+        *last = carried;
+        if self.keys.len() >= self.k {
+            self.keys.truncate(self.k);
+            self.floor = self.keys[self.k - 1];
         }
     }
 

@@ -1,6 +1,6 @@
 //! Stage 8, a merge of top-k lists: each user's best candidates, with the ids restored.
 
-use itemcf_engine::{Block, Cut, Engine, Entry, Result, Stage};
+use itemcf_engine::{Block, Cut, Engine, Entry, Result, Stage, Texts};
 
 use crate::{ItemIndex, SimilarityMatrix, UserVectors};
 
@@ -10,16 +10,29 @@ const NAME: &str = "aggregate";
 pub struct RankedLists<'a> {
     owners: Vec<&'a [u8]>,
     lists: Block<f32>,
-    items: &'a ItemIndex,
+    /// The id of every entry. Looked up in one go, so that the waits for memory overlap.
+    items: Texts,
 }
 
-impl RankedLists<'_> {
+impl<'a> RankedLists<'a> {
+    fn new(owners: Vec<&'a [u8]>, lists: Block<f32>, items: &ItemIndex) -> Self {
+        let items =
+            items.ids().pick(lists.entries().iter().map(|entry| items.ties().rank(entry.column())));
+        Self { owners, lists, items }
+    }
+
     /// Each owner's id, with item ids and scores, best first. Ids are UTF-8; a list may be empty.
     pub fn iter(
         &self,
     ) -> impl Iterator<Item = (&[u8], impl ExactSizeIterator<Item = (&[u8], f32)>)> {
-        let named = |entry: &Entry<f32>| (self.items.id(entry.column()), entry.value());
-        let lists = self.lists.rows().map(move |(_, list)| list.iter().map(named));
+        let mut next = 0;
+        let lists = self.lists.rows().map(move |(_, list)| {
+            let first = next;
+            next += list.len();
+            list.iter()
+                .enumerate()
+                .map(move |(place, entry)| (self.items.get(first + place), entry.value()))
+        });
         self.owners.iter().copied().zip(lists)
     }
 
@@ -50,7 +63,7 @@ impl<'j, T, E: Fn(RankedLists) -> T> Aggregate<'j, E> {
         host.fused(NAME, || {
             let lists = Cut { k: self.top, ties: self.items.ties() }.merge(best_of_tiles);
             let owners = lists.row_range().map(|user| self.users.id(user)).collect();
-            let lists = RankedLists { owners, lists, items: self.items };
+            let lists = RankedLists::new(owners, lists, self.items);
             let filled = lists.filled_lists();
             ((self.encode)(lists), filled)
         })
@@ -77,7 +90,7 @@ pub(crate) fn neighbors<T: Send>(
             owners.push(items.id(item));
             lists.push_row(|out| out.extend(similarities.neighbors.row(item).iter().take(top)));
         }
-        let lists = RankedLists { owners, lists, items };
+        let lists = RankedLists::new(owners, lists, items);
         stage.produced(lists.filled_lists());
         encode(lists)
     };

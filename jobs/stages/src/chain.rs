@@ -18,8 +18,8 @@ pub fn read<S: RatingSplit>(
     splits: impl Iterator<Item = S> + Send,
     settle: impl FnOnce(Vec<S::Tally>) -> Result<HistoryOptions>,
 ) -> Result<(ItemIndex, UserVectors)> {
-    let (items, rows, tallies) = item_id_index::run(engine, splits)?;
-    let users = user_vectors::run(engine, rows, &items, &settle(tallies)?)?;
+    let (mut items, rows, tallies) = item_id_index::run(engine, splits)?;
+    let users = user_vectors::run(engine, rows, &mut items, &settle(tallies)?)?;
     Ok((items, users))
 }
 

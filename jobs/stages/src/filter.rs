@@ -26,14 +26,20 @@ impl Filter {
             && self.only_pairs.as_ref().is_none_or(|pairs| pairs.contains_key(&user))
     }
 
-    /// Which items may be listed for a user who is admitted.
-    pub(crate) fn items_for(&self, user: u32) -> impl Fn(u32) -> bool {
+    /// Whether an item may be listed for a user who is admitted.
+    #[inline]
+    pub(crate) fn admits(&self, user: u32, item: u32) -> bool {
+        let is_open = self.only_items.is_none()
+            && self.only_pairs.is_none()
+            && self.exclude_items.is_empty()
+            && self.exclude_pairs.is_empty();
+        if is_open {
+            return true;
+        }
         let allowed =
             [self.only_items.as_ref(), self.only_pairs.as_ref().and_then(|p| p.get(&user))];
         let denied = [Some(&self.exclude_items), self.exclude_pairs.get(&user)];
-        move |item| {
-            allowed.iter().flatten().all(|items| items.contains(&item))
-                && !denied.iter().flatten().any(|items| items.contains(&item))
-        }
+        allowed.iter().flatten().all(|items| items.contains(&item))
+            && !denied.iter().flatten().any(|items| items.contains(&item))
     }
 }

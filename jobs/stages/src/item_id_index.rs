@@ -16,6 +16,8 @@ pub struct ItemIndex {
     ids: Texts,
     order: IdOrder,
     ties: TieOrder,
+    /// The sizes of the runs of items that have equally many rows.
+    equally_popular: Vec<usize>,
 }
 
 impl ItemIndex {
@@ -49,6 +51,20 @@ impl ItemIndex {
     pub fn ties(&self) -> &TieOrder {
         &self.ties
     }
+
+    /// Puts equally popular items in the order of `key`, and returns each item's new number.
+    pub(crate) fn renumber_ties(&mut self, key: impl Fn(u32) -> u64) -> Vec<u32> {
+        let mut items: Vec<u32> = (0..self.count()).collect();
+        let mut unsorted = &mut items[..];
+        for &length in &self.equally_popular {
+            unsorted.split_off_mut(..length).unwrap_or_default().sort_by_key(|&item| key(item));
+        }
+        let renumbered = inverse(items.into_iter());
+        self.ties = TieOrder::new(
+            (0..self.count()).map(|rank| renumbered[self.ties.column(rank) as usize]).collect(),
+        );
+        renumbered
+    }
 }
 
 /// What one map task saw of an item.
@@ -73,16 +89,15 @@ impl<S: RatingSplit> Mapper<S> for ReadRatings {
         let tally = split.read(&mut |batch| {
             users.expect(batch.expected_rows);
             codes.clear();
-            codes.extend(
-                batch
-                    .items
-                    .iter()
-                    .map(|item| items.emit(item, Sighting { code: items.next_code(), rows: 1 })),
-            );
-            let values = codes.iter().zip(batch.ratings).zip(batch.times);
-            for (user, ((&item_code, &rating), &time)) in batch.users.iter().zip(values) {
-                users.emit(user, Observation { item_code, rating, time });
-            }
+            items.emit_all(batch.items.iter(), |_, code| {
+                codes.push(code);
+                Sighting { code, rows: 1 }
+            });
+            users.emit_all(batch.users.iter(), |row, _| Observation {
+                item_code: codes[row],
+                rating: batch.ratings[row],
+                time: batch.times[row],
+            });
             task.cancel.check()
         })?;
         Ok((users.finish()?, tally))
@@ -140,7 +155,8 @@ pub(crate) fn run<S: RatingSplit>(
 
     let ids: Texts = ranges.iter().flat_map(|range| range.ids.iter()).collect();
     u32::try_from(ids.len()).map_err(|_| Error::TooMany("items"))?;
-    let ties = number_by_popularity(ranges.iter().flat_map(|range| &range.rows).copied());
+    let (ties, equally_popular) =
+        number_by_popularity(ranges.iter().flat_map(|range| &range.rows).copied());
     let mut first_rank = 0;
     for range in &ranges {
         for &TaskCode { task, code, place_in_range } in &range.codes {
@@ -149,13 +165,19 @@ pub(crate) fn run<S: RatingSplit>(
         first_rank += range.ids.len() as u32;
     }
     stage.produced(ids.len());
-    Ok((ItemIndex { ids, order, ties }, Rows { by_user, items_by_code }, tallies))
+    Ok((ItemIndex { ids, order, ties, equally_popular }, Rows { by_user, items_by_code }, tallies))
 }
 
-fn number_by_popularity(rows_by_rank: impl Iterator<Item = u64>) -> TieOrder {
+fn number_by_popularity(rows_by_rank: impl Iterator<Item = u64>) -> (TieOrder, Vec<usize>) {
     let mut popular_first: Vec<_> = rows_by_rank.zip(0u32..).collect();
     popular_first.sort_by_key(|&(rows, _)| Reverse(rows));
-    let mut items_by_rank = vec![0; popular_first.len()];
-    (0..).zip(popular_first).for_each(|(item, (_, rank))| items_by_rank[rank as usize] = item);
-    TieOrder::new(items_by_rank)
+    let equally_popular = popular_first.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).collect();
+    (TieOrder::new(inverse(popular_first.into_iter().map(|(_, rank)| rank))), equally_popular)
+}
+
+/// The place of each number in a permutation.
+fn inverse(permutation: impl ExactSizeIterator<Item = u32>) -> Vec<u32> {
+    let mut places = vec![0; permutation.len()];
+    (0..).zip(permutation).for_each(|(place, number)| places[number as usize] = place);
+    places
 }

@@ -18,6 +18,7 @@ mod filter;
 mod fixed_point;
 mod id_order;
 mod input;
+mod locality;
 mod options;
 
 pub use aggregate::RankedLists;

@@ -28,9 +28,6 @@ impl<A: Arithmetic<Left = i32, Sum = i64>> Product for PairwiseSimilarity<'_, A>
     type Arithmetic = A;
     type Stored = i32;
 
-    /// Rare items come last, and most measures favour them.
-    const BEST_COME_LAST: bool = true;
-
     fn cut(&self) -> Cut<'_> {
         self.cut
     }
@@ -47,10 +44,10 @@ impl<A: Arithmetic<Left = i32, Sum = i64>> Product for PairwiseSimilarity<'_, A>
         let (mut real_sums, mut other_norms) = ([0.0; CHUNK], [0.0; CHUNK]);
         let chunks = others.chunks(CHUNK).zip(sums.chunks(CHUNK)).zip(scores.chunks_mut(CHUNK));
         for ((others, sums), scores) in chunks {
-            for (index, (&other, &sum)) in others.iter().zip(sums).enumerate() {
-                real_sums[index] = sum as f64 * self.units.of_pair(item, other);
-                other_norms[index] = self.norms[other as usize];
+            for (norm, &other) in other_norms.iter_mut().zip(others) {
+                *norm = self.norms[other as usize];
             }
+            self.units.scale(item, others, sums, &mut real_sums);
             let (sums, norm) = (&real_sums[..others.len()], self.norms[item as usize]);
             let pairs = Pairs { sums, norm, other_norms: &other_norms, threshold: self.threshold };
             self.measure.score_pairs(pairs, scores);

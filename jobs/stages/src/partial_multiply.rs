@@ -66,6 +66,8 @@ impl<A: Score> Product for Scored<'_, A> {
     type Arithmetic = A;
     type Stored = f32;
 
+    const SUMS_ARE_SCORES: bool = true;
+
     fn cut(&self) -> Cut<'_> {
         Cut { k: self.0.options.top, ties: self.0.items.ties() }
     }
@@ -84,12 +86,16 @@ impl<A: Score> Product for Scored<'_, A> {
 
     /// The floor is a rounded score, so a little less than it may still round up to it.
     #[inline(always)]
-    fn may_reach(sum: A::Sum, floor: f32) -> bool {
-        A::score(sum) > f64::from(floor.next_down().max(0.0))
+    fn may_reach(floor: f32) -> impl Fn(A::Sum) -> bool {
+        let below = f64::from(floor.max(0.0)) * (1.0 - f64::from(f32::EPSILON))
+            - f64::from(f32::MIN_POSITIVE);
+        let below = below.max(0.0);
+        move |sum| A::score(sum) > below
     }
 
+    #[inline]
     fn finish(&self, user: u32, candidates: &[u32], sums: &[A::Sum], scores: &mut [f32]) {
-        let admits = self.0.options.filter.items_for(user);
+        let admits = |item| self.0.options.filter.admits(user, item);
         for ((&candidate, &sum), out) in candidates.iter().zip(sums).zip(scores) {
             let score = A::score(sum) as f32;
             *out = if score > 0.0 && admits(candidate) { score.min(f32::MAX) } else { NO_SCORE };

@@ -3,7 +3,7 @@
 use itemcf_engine::shuffle::{Group, Groups, KeyOrder, MapOutput, Reducer};
 use itemcf_engine::{Block, Engine, Entry, Error, Matrix, Result, Task, Texts};
 
-use crate::{Duplicates, HistoryOptions, IdOrder, ItemIndex};
+use crate::{Duplicates, HistoryOptions, IdOrder, ItemIndex, locality};
 
 /// Every user's history. Users are numbered in the order of their ids, which stay with their block.
 #[derive(Clone, Debug)]
@@ -163,7 +163,7 @@ impl ToVectors<'_> {
 pub(crate) fn run(
     engine: &Engine,
     Rows { by_user, items_by_code }: Rows,
-    items: &ItemIndex,
+    items: &mut ItemIndex,
     options: &HistoryOptions,
 ) -> Result<UserVectors> {
     let stage = engine.stage("userVectors");
@@ -182,5 +182,7 @@ pub(crate) fn run(
         }
     }
     stage.produced(users as usize);
-    Ok(UserVectors { ratings: Matrix::new(blocks, items.count()), ids, order, repeats })
+    let ratings = Matrix::new(blocks, items.count());
+    let ratings = locality::regroup(&stage, items, ratings)?;
+    Ok(UserVectors { ratings, ids, order, repeats })
 }

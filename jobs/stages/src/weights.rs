@@ -32,11 +32,18 @@ pub(crate) enum Units {
 }
 
 impl Units {
+    /// Turns an item's sums with some others into real numbers.
     #[inline]
-    pub fn of_pair(&self, a: u32, b: u32) -> f64 {
+    pub fn scale(&self, item: u32, others: &[u32], sums: &[i64], out: &mut [f64]) {
+        let sums = out.iter_mut().zip(sums);
         match self {
-            Self::Shared(unit) => *unit,
-            Self::PerItem(units) => units[a as usize] * units[b as usize],
+            Self::Shared(unit) => sums.for_each(|(out, &sum)| *out = sum as f64 * unit),
+            Self::PerItem(units) => {
+                let unit = units[item as usize];
+                for ((out, &sum), &other) in sums.zip(others) {
+                    *out = sum as f64 * (unit * units[other as usize]);
+                }
+            }
         }
     }
 }

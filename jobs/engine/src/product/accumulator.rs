@@ -2,57 +2,18 @@
 
 use fearless_simd::Level;
 
+use super::drain::{Cells, Drain, SCAN_STEP};
 use super::heads::{HeadSums, line_width};
+use super::sink::{Lists, Sink};
 use super::tile::{KeyRow, Tile};
-use super::{Arithmetic, NO_SCORE, Product};
+use super::{Arithmetic, Product};
 use crate::prefetch::{prefetch, prefetch_slice};
-use crate::top_k::{Key, TopK};
-use crate::{Block, Cut, Entry, Matrix, Result, Task};
+use crate::{Block, Entry, Matrix, Result, Task};
 
 /// Rows are multiplied in groups, so that they share the panels of dense heads while those are in
 /// cache. A group ends at this many dense sums, or at this many sparse tails.
 const GROUP_SUMS: usize = 1 << 19;
 const GROUP_TAILS: usize = 1 << 17;
-/// Cells that are scored at a time.
-const BATCH: usize = 256;
-
-/// Where a block's finished rows go.
-pub(super) trait Sink {
-    /// Whether row `r` covers only the columns below `r`, and rows come last first.
-    const TRIANGLE: bool = false;
-
-    /// A key that the row's entries must beat.
-    fn floor(&self, _row: u32) -> Key {
-        Key::LOWEST
-    }
-
-    /// Sees every scored cell, to offer it to the row of its column.
-    fn mirror(&mut self, _row: u32, _columns: &[u32], _scores: &[f32]) {}
-
-    /// Takes the row's best entries.
-    fn end_row(&mut self, row: u32, best: &mut TopK);
-}
-
-/// The sink that keeps each row's list.
-pub(super) struct Lists<'t>(Cut<'t>, Block<f32>);
-
-impl<'t> Lists<'t> {
-    pub fn new<V: Copy>(cut: Cut<'t>, left: &Block<V>, columns: usize) -> Self {
-        let rows = left.row_range();
-        Self(cut, Block::new(rows.start, (rows.len() * cut.k.min(columns)).min(1 << 22)))
-    }
-
-    pub fn finish(self) -> Block<f32> {
-        self.1.finish()
-    }
-}
-
-impl Sink for Lists<'_> {
-    fn end_row(&mut self, _row: u32, best: &mut TopK) {
-        let Self(cut, block) = self;
-        block.push_row(|out| out.extend(best.sorted().iter().map(|&key| cut.ties.entry(key))));
-    }
-}
 
 /// The sparse part of one right row, and the factor that multiplies it.
 struct Tail<'m, A: Arithmetic> {
@@ -108,10 +69,10 @@ impl<A: Arithmetic> Accumulator<A> {
         let mut tails: Vec<_> = job.factors(row, entries).map(tail).collect();
         let width = right.column_count() as usize;
         self.make_room(width);
-        let mut lists = Lists(job.cut(), Block::new(row, 0));
+        let mut lists = Lists::new(job.cut(), row..row + 1, width);
         let shape = RowShape { row, first_column: 0, width, dense: 0, tails: tails.len() };
         self.finish_row(job, &shape, entries, &mut tails, &mut lists);
-        lists.1.entries().to_vec()
+        lists.finish().entries().to_vec()
     }
 
     /// One task: a block of left rows times a tile.
@@ -129,7 +90,7 @@ impl<A: Arithmetic> Accumulator<A> {
         let (mut group, mut tails) = (Vec::new(), Vec::new());
         while rows.len() > 0 {
             task.cancel.check()?;
-            while tails.len() < GROUP_TAILS && self.heads.sum_count() < GROUP_SUMS {
+            while tails.len() < crate::K[1] && self.heads.sum_count() < crate::K[0] {
                 let next = if S::TRIANGLE { rows.next_back() } else { rows.next() };
                 let Some((row, entries)) = next else { break };
                 let width = if S::TRIANGLE { row as usize } else { tile.columns.len() };
@@ -158,7 +119,7 @@ impl<A: Arithmetic> Accumulator<A> {
     }
 
     fn make_room(&mut self, columns: usize) {
-        self.sums.resize(self.sums.len().max(columns), A::Sum::default());
+        self.sums.resize(self.sums.len().max(columns + SCAN_STEP), A::Sum::default());
     }
 
     /// Looks up the right row of each key, as far as it lies within the first `width` columns.
@@ -205,14 +166,20 @@ impl<A: Arithmetic> Accumulator<A> {
         let scan_bits = bits_to_scan(&terms_by_bits, shape);
         let scanned = (1 << scan_bits).max(shape.dense).min(shape.width);
         self.cells.best.reset(job.cut().k, sink.floor(shape.row));
-        let mut drain = Drain { job, shape, cells: &mut self.cells, sink };
+        let mut drain = Drain {
+            job,
+            row: shape.row,
+            first_column: shape.first_column,
+            cells: &mut self.cells,
+            sink,
+        };
         if scanned < shape.width {
             for tail in tails[..shape.tails].iter().filter(|tail| tail.column_bits > scan_bits) {
                 drain.revisit(sums, tail.entries);
                 self.work.revisited_terms += tail.entries.len() as u64;
             }
         }
-        drain.scan(&mut sums[..scanned]);
+        drain.scan(&mut self.sums[..scanned.next_multiple_of(SCAN_STEP)]);
         self.work.scanned_sums += scanned as u64;
         drain.score();
         sink.end_row(shape.row, &mut self.cells.best);
@@ -248,22 +215,39 @@ fn add_tails<A: Arithmetic>(
             prefetch_slice(near.entries, 16);
         }
         let tail = &mut tails[index];
-        let mut added = 0;
-        for entry in tail.entries {
-            let Some(sum) = sums.get_mut(entry.column() as usize) else { break };
-            A::add(sum, tail.factor, entry.value());
-            added += 1;
-        }
+        let added = add_tail::<A>(sums, tail.entries, tail.factor);
         tail.entries = &tail.entries[..added];
         terms_by_bits[usize::from(tail.column_bits)] += added;
     }
     terms_by_bits
 }
 
+/// Adds entries up to the first that lies past `sums`, and returns their number.
+#[inline(always)]
+fn add_tail<A: Arithmetic>(
+    sums: &mut [A::Sum],
+    entries: &[Entry<A::Right>],
+    factor: A::Left,
+) -> usize {
+    let mut add = |entry: &Entry<A::Right>| {
+        sums.get_mut(entry.column() as usize)
+            .map(|sum| A::add(sum, factor, entry.value()))
+            .is_some()
+    };
+    // Four at a time, since the loop's own work is otherwise a third of the whole.
+    let (fours, rest) = entries.as_chunks::<4>();
+    for (number, four) in fours.iter().enumerate() {
+        if let Some(outside) = four.iter().position(|entry| !add(entry)) {
+            return 4 * number + outside;
+        }
+    }
+    4 * fours.len() + rest.iter().take_while(|entry| add(entry)).count()
+}
+
 /// The cheapest `b`, if the first `2^b` sums are scanned and tails beyond them are revisited.
 fn bits_to_scan(terms_by_bits: &[usize; 33], shape: &RowShape) -> u8 {
     /// Sums that can be scanned in the time it takes to revisit a term.
-    const SCANS_PER_TERM: usize = 2;
+    const SCANS_PER_TERM: usize = 3;
     let all_bits = shape.width.next_power_of_two().ilog2() as usize;
     let mut revisited: usize = terms_by_bits[all_bits..].iter().sum();
     let mut best = (shape.width, all_bits);
@@ -272,87 +256,4 @@ fn bits_to_scan(terms_by_bits: &[usize; 33], shape: &RowShape) -> u8 {
         revisited += terms_by_bits[bits];
     }
     best.1 as u8
-}
-
-/// Finished sums that wait to be scored, and the best of those that have been.
-struct Cells<Sum> {
-    len: usize,
-    columns: [u32; 2 * BATCH],
-    sums: [Sum; 2 * BATCH],
-    scores: [f32; 2 * BATCH],
-    best: TopK,
-}
-
-impl<Sum: Copy + Default> Cells<Sum> {
-    fn new() -> Self {
-        let (columns, sums, scores) = ([0; _], [Sum::default(); _], [NO_SCORE; _]);
-        Self { len: 0, columns, sums, scores, best: TopK::new() }
-    }
-}
-
-/// Moves sums out of the accumulator, leaving zeros, and offers their scores.
-struct Drain<'d, P: Product, S> {
-    job: &'d P,
-    shape: &'d RowShape,
-    cells: &'d mut Cells<super::Sum<P>>,
-    sink: &'d mut S,
-}
-
-impl<P: Product, S: Sink> Drain<'_, P, S> {
-    #[inline(never)]
-    fn revisit(&mut self, sums: &mut [super::Sum<P>], entries: &[Entry<super::Right<P>>]) {
-        let mut take =
-            |entry: &Entry<_>| (entry.column(), std::mem::take(&mut sums[entry.column() as usize]));
-        if P::BEST_COME_LAST {
-            entries
-                .rchunks(BATCH)
-                .for_each(|chunk| self.collect(chunk.iter().rev().map(&mut take)));
-        } else {
-            entries.chunks(BATCH).for_each(|chunk| self.collect(chunk.iter().map(&mut take)));
-        }
-    }
-
-    #[inline(never)]
-    fn scan(&mut self, sums: &mut [super::Sum<P>]) {
-        let chunks = sums.len().div_ceil(BATCH);
-        for chunk in 0..chunks {
-            let start = BATCH * if P::BEST_COME_LAST { chunks - 1 - chunk } else { chunk };
-            let end = sums.len().min(start + BATCH);
-            self.collect((start as u32..).zip(sums[start..end].iter().copied()));
-            sums[start..end].fill(Default::default());
-        }
-    }
-
-    /// Takes up to a batch of cells. Which of them are worth scoring is hard to predict, so each
-    /// is written, and only the length depends on the test.
-    #[inline(always)]
-    fn collect(&mut self, found: impl Iterator<Item = (u32, super::Sum<P>)>) {
-        let (floor, mut len) = (self.cells.best.floor(), self.cells.len);
-        for (column, sum) in found {
-            self.cells.columns[len % (2 * BATCH)] = column;
-            self.cells.sums[len % (2 * BATCH)] = sum;
-            len += usize::from(P::may_reach(sum, floor));
-        }
-        self.cells.len = len;
-        if len >= BATCH.min(self.job.cut().k) {
-            self.score();
-        }
-    }
-
-    #[inline(never)]
-    fn score(&mut self) {
-        let Cells { len, columns, sums, scores, best } = &mut *self.cells;
-        let len = std::mem::take(len);
-        let (columns, scores) = (&mut columns[..len], &mut scores[..len]);
-        columns.iter_mut().for_each(|column| *column += self.shape.first_column);
-        self.job.finish(self.shape.row, columns, &sums[..len], scores);
-        let (ties, mut floor) = (self.job.cut().ties, best.floor());
-        for (&column, &score) in columns.iter().zip(&*scores) {
-            if score >= floor {
-                best.offer(ties.key(column, score));
-                floor = best.floor();
-            }
-        }
-        self.sink.mirror(self.shape.row, columns, scores);
-    }
 }

@@ -4,8 +4,13 @@ use std::ops::{Add, Mul};
 
 use fearless_simd::{Level, dispatch};
 
+use crate::prefetch::prefetch;
+
 /// The bytes in a line of factors: one cache line.
 pub(super) const LINE_BYTES: usize = 64;
+
+/// How far ahead lines are prefetched.
+const PICKS_AHEAD: usize = 24;
 
 /// A line of a panel, and what to multiply it by.
 #[derive(Clone, Copy, Default)]
@@ -58,7 +63,10 @@ fn add_lines<Right: Copy, Lane, const WIDTH: usize>(
 {
     let (lines, _) = panel.as_chunks::<WIDTH>();
     let mut lanes = [Lane::default(); WIDTH];
-    for pick in picks {
+    for (number, pick) in picks.iter().enumerate() {
+        if let Some(ahead) = picks.get(number + PICKS_AHEAD) {
+            prefetch(lines.as_ptr().wrapping_add(ahead.slot as usize));
+        }
         let (line, factor) = (&lines[pick.slot as usize], to_lane(pick.factor));
         for column in 0..WIDTH {
             lanes[column] = lanes[column] + factor * Lane::from(line[column]);

@@ -8,8 +8,10 @@
 mod accumulator;
 mod arithmetic;
 mod dense;
+mod drain;
 mod heads;
 mod literal;
+mod sink;
 mod tile;
 mod tiled;
 mod triangle;
@@ -36,9 +38,10 @@ pub trait Product: Sync {
     /// The values stored in the left matrix.
     type Stored: Copy + Send + Sync;
 
-    /// Whether the late entries of a right row tend to score best. They are then looked at first,
-    /// which raises the bar for the rest sooner. Speed only.
-    const BEST_COME_LAST: bool = false;
+    /// Whether a sum tells its score well enough for [`may_reach`](Self::may_reach) to reject most.
+    /// Right rows are then taken to be best first. If not, every sum is scored, from the last
+    /// column down, since rare columns tend to score best. Speed only.
+    const SUMS_ARE_SCORES: bool = false;
 
     /// How many entries each row keeps.
     fn cut(&self) -> Cut<'_>;
@@ -59,8 +62,8 @@ pub trait Product: Sync {
     /// A quick test that spares [`finish`](Self::finish). It must reject the default sum, and
     /// accept any other whose score could be `floor` or more.
     #[inline(always)]
-    fn may_reach(sum: Sum<Self>, _floor: f32) -> bool {
-        sum != Sum::<Self>::default()
+    fn may_reach(_floor: f32) -> impl Fn(Sum<Self>) -> bool {
+        |sum| sum != Sum::<Self>::default()
     }
 
     /// Whether cell (a, b) always scores the same as cell (b, a), the diagonal is excluded, and

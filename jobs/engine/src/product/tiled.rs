@@ -1,6 +1,7 @@
 //! The plan that computes whole rows, a tile of columns at a time.
 
-use super::accumulator::{Accumulator, Lists};
+use super::accumulator::Accumulator;
+use super::sink::Lists;
 use super::tile::{self, Tile};
 use super::{Product, Right};
 use crate::{Block, Matrix, Result, Stage, Task};
@@ -24,7 +25,7 @@ pub(super) fn run<P: Product, T: Send>(
         let piece = tile::cut(stage, &right, columns)?;
         let tile = Tile::new(stage, &piece, columns.clone())?;
         let multiply = |accumulator: &mut Accumulator<_>, block: &Block<_>, task: &mut Task| {
-            let mut lists = Lists::new(job.cut(), block, columns.len());
+            let mut lists = Lists::new(job.cut(), block.row_range(), columns.len());
             accumulator.multiply_block(job, block, &tile, level, &mut lists, task)?;
             Ok(lists.finish())
         };

@@ -4,15 +4,17 @@
 //! the workers share. The best `k` keys are the same in whatever order they were offered.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use super::accumulator::{Accumulator, Sink};
+use super::accumulator::Accumulator;
+use super::sink::Sink;
 use super::tile::Tile;
 use super::{Product, Right};
 use crate::engine::lock;
+use crate::lanes::{LANES, lanes_where};
 use crate::prefetch::prefetch;
 use crate::top_k::{Key, TopK, best_first, keep_best};
-use crate::{Block, Cut, Matrix, Result, Stage};
+use crate::{Block, Cut, Matrix, Result, Stage, vectorized};
 
 /// The table is locked, and becomes blocks, in stripes of about this many keys.
 const KEYS_PER_STRIPE: usize = 1 << 18;
@@ -23,7 +25,7 @@ const OFFERS_PER_LOCK: usize = 256;
 pub(super) fn pays<P: Product>(job: &P, right: &Matrix<Right<P>>) -> bool {
     let terms: f64 = right.rows().map(|(_, entries)| (entries.len() as f64).powi(2)).sum();
     let columns = right.column_count() as usize;
-    terms > 8.0 * columns as f64 * job.cut().k.min(columns) as f64
+    terms > crate::K[3] as f64 * columns as f64 * job.cut().k.min(columns) as f64
 }
 
 pub(super) fn run<P: Product, T: Send>(
@@ -68,6 +70,8 @@ struct Table<'t> {
     shape: Shape<'t>,
     /// For each row, a key that any offer must beat. Read without the lock, so it may lag.
     floors: Vec<AtomicU64>,
+    /// The scores of those keys, which settle nearly every offer in half the cache.
+    floor_scores: Vec<AtomicU32>,
     stripes: Vec<Mutex<Stripe>>,
 }
 
@@ -80,7 +84,7 @@ struct Stripe {
 impl<'t> Table<'t> {
     fn new(cut: Cut<'t>, rows: usize) -> Self {
         let cut = Cut { k: cut.k.min(rows), ..cut };
-        let capacity = cut.k + cut.k / 4 + 4;
+        let capacity = cut.k + cut.k / crate::K[4] + 4;
         let stripe_bits = (KEYS_PER_STRIPE / capacity).min(rows / 16).max(1).ilog2();
         let stripe = |first_row: usize| {
             let lengths = vec![0; (rows - first_row).min(1 << stripe_bits)];
@@ -90,6 +94,7 @@ impl<'t> Table<'t> {
         Self {
             shape: Shape { cut, capacity, stripe_bits },
             floors: (0..rows).map(|_| AtomicU64::new(floor)).collect(),
+            floor_scores: (0..rows).map(|_| AtomicU32::new(Key(floor).score().to_bits())).collect(),
             stripes: (0..rows).step_by(1 << stripe_bits).map(stripe).collect(),
         }
     }
@@ -113,7 +118,9 @@ impl<'t> Table<'t> {
             list[*length] = key;
             *length += 1;
             if *length == capacity {
-                self.floors[row as usize].store(keep_best(list, cut.k).0, Relaxed);
+                let floor = keep_best(list, cut.k);
+                self.floors[row as usize].store(floor.0, Relaxed);
+                self.floor_scores[row as usize].store(floor.score().to_bits(), Relaxed);
                 *length = cut.k;
             }
         }
@@ -175,13 +182,27 @@ impl Sink for Offers<'_> {
 
     #[inline]
     fn mirror(&mut self, row: u32, columns: &[u32], scores: &[f32]) {
-        let (rank, floors) = (self.table.shape.cut.ties.rank(row), &self.table.floors[..]);
-        for (&column, &score) in columns.iter().zip(scores) {
-            let key = Key::new(score, rank);
-            if key.0 > floors[column as usize].load(Relaxed) {
-                self.push(column, key);
-            }
-        }
+        let Table { shape, floor_scores, .. } = self.table;
+        let rank = shape.cut.ties.rank(row);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (columns, scores) in columns.chunks(LANES).zip(scores.chunks(LANES)) {
+                    let mut floors = [0.0; LANES];
+                    for (floor, &column) in floors.iter_mut().zip(columns) {
+                        *floor = f32::from_bits(floor_scores[column as usize].load(Relaxed));
+                    }
+                    for lane in
+                        lanes_where(scores.iter().zip(floors).map(|(&score, floor)| score >= floor))
+                    {
+                        let (column, key) = (columns[lane], Key::new(scores[lane], rank));
+                        if scores[lane] > floors[lane] || key > self.table.floor(column) {
+                            self.push(column, key);
+                        }
+                    }
+                }
+            },
+        );
     }
 
     fn end_row(&mut self, row: u32, best: &mut TopK) {

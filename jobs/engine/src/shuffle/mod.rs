@@ -5,6 +5,7 @@
 //! Either way a key's values arrive in the order of the inputs, and then in the order emitted.
 
 mod dense;
+mod dictionary;
 mod emitter;
 mod groups;
 mod order;

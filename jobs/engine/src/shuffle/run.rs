@@ -57,19 +57,23 @@ impl<V: Copy> Run<V> {
 
 /// The keys in order, equal ones merged, and the place of each code among them.
 fn sort_keys(keys: &Texts, order: &impl KeyOrder, partitioner: &Partitioner) -> (Texts, Vec<u32>) {
-    let place = |key| (partitioner.partition(key) as u32, order.prefix(key));
-    let mut places: Vec<_> =
-        keys.iter().zip(0u32..).map(|(key, code)| (place(key), code)).collect();
-    let key = |code: u32| keys.get(code as usize);
-    let compare = |a: &((u32, u64), u32), b: &((u32, u64), u32)| {
-        a.0.cmp(&b.0).then_with(|| order.compare(key(a.1), key(b.1)))
+    // Plain numbers sort fastest: the partition, the prefix, and the code.
+    let place = |(key, code): (&[u8], u32)| {
+        (partitioner.partition(key) as u128) << 96
+            | u128::from(order.prefix(key)) << 32
+            | u128::from(code)
     };
-    places.sort_unstable_by(compare);
+    let mut places: Vec<u128> = keys.iter().zip(0..).map(place).collect();
+    places.sort_unstable();
 
-    let (mut sorted, mut ranks) = (Texts::default(), vec![0; keys.len()]);
-    for equal in places.chunk_by(|a, b| compare(a, b).is_eq()) {
-        equal.iter().for_each(|&(_, code)| ranks[code as usize] = sorted.len() as u32);
-        sorted.push(key(equal[0].1));
+    let key = |place: &u128| keys.get(*place as u32 as usize);
+    let (mut sorted, mut ranks) = (Texts::with_room_for(keys), vec![0; keys.len()]);
+    for tied in places.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
+        tied.sort_unstable_by(|a, b| order.compare(key(a), key(b)));
+        for equal in tied.chunk_by(|a, b| order.compare(key(a), key(b)).is_eq()) {
+            equal.iter().for_each(|place| ranks[*place as u32 as usize] = sorted.len() as u32);
+            sorted.push(key(&equal[0]));
+        }
     }
     (sorted, ranks)
 }

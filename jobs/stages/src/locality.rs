@@ -1,0 +1,39 @@
+//! Renumbering items so that those of a very long history lie together. Speed only.
+//!
+//! Most of stage 5's terms can come from a few crawlers, whose items are scattered over the whole
+//! catalogue, so that every term waits for memory. Among items that are equally popular, any
+//! order is as good as another, and this one lets those terms share cache lines.
+
+use std::cmp::Reverse;
+
+use itemcf_engine::{Entry, Matrix, Result, Stage};
+
+use crate::ItemIndex;
+
+/// With fewer items, a row of sums stays in cache whatever their order.
+const LARGE_CATALOGUE: u32 = 1 << 16;
+const LONG_HISTORY: usize = 1 << 11;
+
+pub(crate) fn regroup(
+    stage: &Stage,
+    items: &mut ItemIndex,
+    histories: Matrix<f32>,
+) -> Result<Matrix<f32>> {
+    let mut long: Vec<_> =
+        histories.rows().map(|(_, row)| row).filter(|row| row.len() >= LONG_HISTORY).collect();
+    if items.count() < LARGE_CATALOGUE || long.is_empty() {
+        return Ok(histories);
+    }
+    // A bit for each of the longest histories, so that items sort by which of them they are in.
+    long.sort_by_key(|history| Reverse(history.len()));
+    let mut groups = vec![0u64; items.count() as usize];
+    for (history, bit) in long.into_iter().zip((0..u64::BITS).rev()) {
+        history.iter().for_each(|entry| groups[entry.column() as usize] |= 1 << bit);
+    }
+    let renumbered = items.renumber_ties(|item| groups[item as usize]);
+    stage.rows(histories, &|_, history: &[Entry<f32>], out: &mut Vec<Entry<f32>>| {
+        let start = out.len();
+        out.extend(history.iter().map(|e| Entry::new(renumbered[e.column() as usize], e.value())));
+        out[start..].sort_unstable_by_key(|entry| entry.column());
+    })
+}
