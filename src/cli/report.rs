@@ -1,10 +1,19 @@
-use crate::args::RunArgs;
-use itemcf::engine::StageReport;
-use itemcf::read::ReadSummary;
-use itemcf::write::Written;
-use serde_json::{Map, Value};
+//! The account of a run: a table for people, and JSON for programs.
+
+use std::fmt::Write as _;
+use std::io::Write as _;
 use std::path::Path;
 use std::time::Duration;
+
+use indicatif::HumanCount;
+use itemcf::engine::StageReport;
+use itemcf::formats::quoted;
+use itemcf::read::ReadSummary;
+use itemcf::write::Written;
+use serde_json::{Map, Value, json};
+
+use crate::args::RunArgs;
+
 pub struct Report<'r> {
     pub inputs: Vec<String>,
     pub read: &'r ReadSummary,
@@ -13,19 +22,121 @@ pub struct Report<'r> {
     pub output: &'r Path,
     pub elapsed: Duration,
 }
+
 impl Report<'_> {
     pub fn to_json(&self) -> Map<String, Value> {
-        Map::new()
+        let stage = |stage: &StageReport| {
+            let counters: Map<_, _> =
+                stage.counters.iter().map(|(name, total)| (name.into(), total.into())).collect();
+            json!({"name": stage.name, "records": stage.records, "seconds": stage.elapsed.as_secs_f64(), "counters": counters})
+        };
+        let fields = [
+            ("version", json!(env!("CARGO_PKG_VERSION"))),
+            ("inputs", json!(self.inputs)),
+            ("read", json!(self.read)),
+            ("stages", self.stages.iter().map(stage).collect()),
+            ("written", json!(self.written)),
+            ("warnings", json!(self.warnings())),
+            ("seconds", json!(self.elapsed.as_secs_f64())),
+        ];
+        fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
+
     pub fn print(&self, running: &RunArgs) {
-        for s in &self.stages {
-            eprintln!(
-                "{:20} {:>10} {:.3} {}",
-                s.name,
-                s.records,
-                s.elapsed.as_secs_f64(),
-                if running.verbose { format!("{:?}", s.counters) } else { String::new() }
-            );
+        let mut text = String::new();
+        if !running.quiet {
+            let _ = self
+                .describe_input(&mut text)
+                .and_then(|()| self.describe_work(&mut text, running.verbose));
         }
+        self.warnings().iter().for_each(|warning| text += &format!("itemcf: warning: {warning}\n"));
+        // The result is in place, so a closed standard error is no failure.
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    }
+
+    fn describe_input(&self, text: &mut String) -> std::fmt::Result {
+        let read = self.read;
+        let [rows, used, merged, skipped] =
+            [read.rows, read.used, read.merged, read.skipped.total()].map(HumanCount);
+        let reasons =
+            if read.skipped.total() > 0 { format!(" ({})", read.skipped) } else { String::new() };
+        writeln!(
+            text,
+            "Read {rows} rows = {used} used + {merged} merged + {skipped} skipped{reasons}"
+        )?;
+        writeln!(text, "  {} users, {} items", HumanCount(read.users), HumanCount(read.items))?;
+        for layout in read.layouts.iter().take(5) {
+            let more = if read.layouts.len() == 1 && read.files > 1 {
+                format!(" and {} more", read.files - 1)
+            } else {
+                String::new()
+            };
+            let columns: Vec<_> =
+                layout.columns.iter().map(|(role, column)| format!("{role} = {column}")).collect();
+            writeln!(text, "  {}{more}: {}\n  {}", layout.file, layout.format, columns.join(", "))?;
+        }
+        if read.merged > 0 {
+            let rule = match read.duplicates {
+                "sum" => "their ratings were added",
+                "max" => "the largest rating was kept",
+                _ => "the newest was kept",
+            };
+            writeln!(text, "  {merged} duplicate rows repeated a pair; {rule}")?;
+        }
+        for (role, twins) in [("user", &read.user_case_twins), ("item", &read.item_case_twins)] {
+            if let Some(twins) = twins {
+                let example = twins.example.iter().map(quoted).collect::<Vec<_>>().join(" and ");
+                writeln!(
+                    text,
+                    "  {} {role} ids differ only in letter case, such as {example}; they were kept apart",
+                    twins.ids
+                )?;
+            }
+        }
+        match self.counter("SAMPLED_USERS") {
+            0 => Ok(()),
+            users => writeln!(
+                text,
+                "  {users} very long histories lent only a sample to the similarities"
+            ),
+        }
+    }
+
+    fn describe_work(&self, text: &mut String, verbose: bool) -> std::fmt::Result {
+        writeln!(text, "\n{:<20}{:>14}{:>10}", "Stage", "Records", "Seconds")?;
+        for stage in &self.stages {
+            let records = HumanCount(stage.records).to_string();
+            writeln!(text, "{:<20}{records:>14}{:>10.3}", stage.name, stage.elapsed.as_secs_f64())?;
+            for (name, total) in stage.counters.iter().filter(|_| verbose) {
+                writeln!(text, "    {name}={total}")?;
+            }
+        }
+        let (lists, seconds) = (HumanCount(self.written.lists), self.elapsed.as_secs_f64());
+        let place = if self.output == Path::new("-") {
+            "standard output".into()
+        } else {
+            self.output.display().to_string()
+        };
+        writeln!(text, "\nWrote {lists} lists to {place} in {seconds:.2} s")
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.read.skipped.bad > 0 {
+            let rows = if self.read.skipped.bad == 1 { "row" } else { "rows, starting with" };
+            warnings.push(format!(
+                "skipped {} bad {rows}:\n  {}",
+                self.read.skipped.bad,
+                self.read.bad_rows.join("\n  ")
+            ));
+        }
+        if self.written.has_defused_ids {
+            warnings.push("ids that a spreadsheet would run as formulas were given a leading '; the tsv, jsonl and parquet formats keep ids exact".into());
+        }
+        warnings
+    }
+
+    fn counter(&self, name: &str) -> u64 {
+        self.stages.iter().map(|stage| stage.counters.get(name)).sum()
     }
 }

@@ -64,7 +64,7 @@ impl<'p> Pass<'p> {
     ) -> Self {
         // Each split has a dictionary of its own, so they are as large as balance allows.
         let bytes: u64 = sources.iter().map(|source| source.length().unwrap_or(1 << 28)).sum();
-        let planned = bytes.div_ceil(4 * engine.threads() as u64).clamp(1 << 20, 64 << 20) as usize;
+        let planned = bytes.div_ceil(2 * engine.threads() as u64).clamp(1 << 20, 64 << 20) as usize;
         let split_bytes = engine.plan().split_bytes.unwrap_or(planned);
         Self { engine, sources, options, in_order, split_bytes, opened: Mutex::default() }
     }

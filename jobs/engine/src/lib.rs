@@ -34,9 +34,3 @@ pub use stage::Stage;
 pub use tasks::Task;
 pub use texts::Texts;
 pub use top_k::{Cut, TieOrder};
-pub(crate) fn knob(n: &str, d: usize) -> usize {
-    std::env::var(n).map_or(d, |v| v.parse().unwrap())
-}
-pub(crate) static K: std::sync::LazyLock<[usize; 5]> = std::sync::LazyLock::new(|| {
-    [knob("GS", 1 << 19), knob("GT", 1 << 17), knob("EPL", 4), knob("PAYS", 32), knob("SLACK", 4)]
-});

@@ -20,13 +20,13 @@ impl<V: Copy> Entry<V> {
 
     /// The column.
     #[inline(always)]
-    pub fn column(self) -> u32 {
+    pub fn column(&self) -> u32 {
         self.column
     }
 
     /// The value.
     #[inline(always)]
-    pub fn value(self) -> V {
+    pub fn value(&self) -> V {
         self.value
     }
 }

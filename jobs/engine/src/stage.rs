@@ -44,8 +44,7 @@ impl<'e> Stage<'e> {
     /// A block size for a job of that many records: enough blocks to keep every worker busy to
     /// the end, each large enough that its overhead is lost.
     pub fn block_records(&self, records: usize) -> usize {
-        let planned =
-            (records / (16 * self.engine.threads())).clamp(1 << 12, crate::knob("BLOCK", 1 << 18));
+        let planned = (records / (16 * self.engine.threads())).clamp(1 << 12, 1 << 19);
         self.engine.plan.block_records.unwrap_or(planned).max(1)
     }
 

@@ -183,14 +183,16 @@ impl TopK {
             || {
                 let bar = bar_for_best(scores, self.floor(), self.k);
                 for (columns, scores) in columns.chunks(LANES).zip(scores.chunks(LANES)) {
-                    let passed = lanes_where(scores.iter().map(|&score| score >= bar));
-                    self.keys.extend(passed.map(|lane| ties.key(columns[lane], scores[lane])));
+                    for lane in lanes_where(scores.iter().map(|&score| score >= bar)) {
+                        let key = ties.key(columns[lane], scores[lane]);
+                        if key > self.floor {
+                            self.keys.push(key);
+                        }
+                    }
                 }
             },
         );
-        let floor = self.floor;
-        self.keys.retain(|&key| key > floor);
-        if self.keys.len() > self.k && self.k > 0 {
+        if self.keys.len() > self.k {
             self.select();
         }
     }

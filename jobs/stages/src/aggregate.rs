@@ -1,6 +1,6 @@
 //! Stage 8, a merge of top-k lists: each user's best candidates, with the ids restored.
 
-use itemcf_engine::{Block, Cut, Engine, Entry, Result, Stage, Texts};
+use itemcf_engine::{Block, Cut, Engine, Result, Stage, Texts};
 
 use crate::{ItemIndex, SimilarityMatrix, UserVectors};
 

@@ -102,3 +102,10 @@ pub struct ListOptions {
     /// Who gets a list, and what it may hold.
     pub filter: Filter,
 }
+
+impl ListOptions {
+    /// Lists of up to `top` unseen items, with no filter.
+    pub fn top(top: usize) -> Self {
+        Self { top, keep_seen: false, filter: Filter::default() }
+    }
+}

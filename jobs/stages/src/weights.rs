@@ -142,7 +142,7 @@ impl Weigher<'_> {
         let by_item = self.by_item(ratings.by_item, factor)?;
         let units: Vec<_> = scales.iter().map(|scale| 1.0 / scale).collect();
         let squares = self.stage.summarize_rows(&by_item, |item, row| {
-            dot(row, Entry::value) * units[item as usize].powi(2)
+            dot(row, |left| left.value()) * units[item as usize].powi(2)
         })?;
         Ok((by_item, ByUser::Integers(by_user), Units::PerItem(units), squares))
     }

@@ -13,7 +13,9 @@ use crate::{Block, Entry, Matrix, Result, Task};
 /// Rows are multiplied in groups, so that they share the panels of dense heads while those are in
 /// cache. A group ends at this many dense sums, or at this many sparse tails.
 const GROUP_SUMS: usize = 1 << 19;
-const GROUP_TAILS: usize = 1 << 17;
+const GROUP_TAILS: usize = 1 << 18;
+/// With no heads to share, a group need only be long enough to prefetch across its rows.
+const SPARSE_GROUP_TAILS: usize = 1 << 12;
 
 /// The sparse part of one right row, and the factor that multiplies it.
 struct Tail<'m, A: Arithmetic> {
@@ -90,7 +92,7 @@ impl<A: Arithmetic> Accumulator<A> {
         let (mut group, mut tails) = (Vec::new(), Vec::new());
         while rows.len() > 0 {
             task.cancel.check()?;
-            while tails.len() < crate::K[1] && self.heads.sum_count() < crate::K[0] {
+            while self.has_room(tails.len()) {
                 let next = if S::TRIANGLE { rows.next_back() } else { rows.next() };
                 let Some((row, entries)) = next else { break };
                 let width = if S::TRIANGLE { row as usize } else { tile.columns.len() };
@@ -116,6 +118,14 @@ impl<A: Arithmetic> Accumulator<A> {
         task.counters.add("SCANNED_SUMS", work.scanned_sums);
         task.counters.add("REVISITED_TERMS", work.revisited_terms);
         Ok(())
+    }
+
+    /// Whether the group can take another row.
+    fn has_room(&self, tails: usize) -> bool {
+        match self.heads.sum_count() {
+            0 => tails < SPARSE_GROUP_TAILS,
+            sums => sums < GROUP_SUMS && tails < GROUP_TAILS,
+        }
     }
 
     fn make_room(&mut self, columns: usize) {

@@ -49,12 +49,20 @@ impl<P: Product, S: Sink> Drain<'_, P, S> {
         if P::SUMS_ARE_SCORES {
             // Few sums reach the floor, so a branch on that is cheap.
             let mut may_reach = P::may_reach(self.cells.best.floor());
-            for entry in entries {
+            let (fours, rest) = entries.as_chunks::<4>();
+            let mut visit = |entry: &Entry<Right<P>>| {
                 let sum = take(&mut sums[entry.column() as usize]);
                 if may_reach(sum) {
                     may_reach = P::may_reach(self.offer(entry.column(), sum));
                 }
+            };
+            for [a, b, c, d] in fours {
+                visit(a);
+                visit(b);
+                visit(c);
+                visit(d);
             }
+            rest.iter().for_each(visit);
             return;
         }
         // Whether a sum has been taken already is hard to predict, so each is written, and only
@@ -98,7 +106,7 @@ impl<P: Product, S: Sink> Drain<'_, P, S> {
     }
 
     /// Scores one cell at once, and returns the new floor.
-    #[inline(never)]
+    #[cold]
     fn offer(&mut self, column: u32, sum: Sum<P>) -> f32 {
         let (column, mut score) = (column + self.first_column, [NO_SCORE]);
         self.job.finish(self.row, &[column], &[sum], &mut score);

@@ -28,7 +28,7 @@ pub(super) fn best_head<A: Arithmetic>(entries: &[Entry<A::Right>]) -> (usize, u
         let near = entries.iter().take_while(|entry| (entry.column() as usize) < WIDEST_HEAD);
         for (covered, entry) in (1..).zip(near) {
             let lines = entry.column() as usize / line_width::<A>() + 1;
-            let saving = covered as isize - crate::K[2] as isize * lines as isize;
+            let saving = covered as isize - ENTRIES_PER_LINE * lines as isize;
             if saving > best_saving {
                 (best, best_saving) = ((lines, covered), saving);
             }

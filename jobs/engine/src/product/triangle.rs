@@ -21,11 +21,14 @@ const KEYS_PER_STRIPE: usize = 1 << 18;
 /// Offers that a worker gathers for a stripe before it takes the lock.
 const OFFERS_PER_LOCK: usize = 256;
 
+/// The terms for each key in the table below which keeping it costs more than it saves.
+const LEAST_TERMS_PER_KEY: f64 = 32.0;
+
 /// Whether halving the terms is worth the table.
 pub(super) fn pays<P: Product>(job: &P, right: &Matrix<Right<P>>) -> bool {
     let terms: f64 = right.rows().map(|(_, entries)| (entries.len() as f64).powi(2)).sum();
     let columns = right.column_count() as usize;
-    terms > crate::K[3] as f64 * columns as f64 * job.cut().k.min(columns) as f64
+    terms > LEAST_TERMS_PER_KEY * columns as f64 * job.cut().k.min(columns) as f64
 }
 
 pub(super) fn run<P: Product, T: Send>(
@@ -84,7 +87,7 @@ struct Stripe {
 impl<'t> Table<'t> {
     fn new(cut: Cut<'t>, rows: usize) -> Self {
         let cut = Cut { k: cut.k.min(rows), ..cut };
-        let capacity = cut.k + cut.k / crate::K[4] + 4;
+        let capacity = cut.k + cut.k / 4 + 4;
         let stripe_bits = (KEYS_PER_STRIPE / capacity).min(rows / 16).max(1).ilog2();
         let stripe = |first_row: usize| {
             let lengths = vec![0; (rows - first_row).min(1 << stripe_bits)];

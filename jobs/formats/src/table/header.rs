@@ -27,7 +27,8 @@ pub(super) fn find(rows: &[SampleRow], width: usize, options: &TableOptions) -> 
 
     let named = searched().map(|(at, row)| (known_names(row, options), at));
     let most_named = named.max_by_key(|&(names, at)| (names, std::cmp::Reverse(at)));
-    let first_full = searched().find(|(_, row)| filled_width(row) >= width.min(filled_mode(rows)));
+    let full_width = width.min(mode(rows.iter().map(filled_width)).0);
+    let first_full = searched().find(|(_, row)| filled_width(row) >= full_width);
     let header = match (most_named, first_full) {
         (Some((2.., at)), _) => Some(at),
         (_, Some((at, row))) if known_names(row, options) > 0 => Some(at),
@@ -54,10 +55,6 @@ pub(super) fn known_names(row: &SampleRow, options: &TableOptions) -> usize {
 /// The number of fields, leaving out empty ones at the end.
 pub(super) fn filled_width(row: &SampleRow) -> usize {
     row.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1)
-}
-
-fn filled_mode(rows: &[SampleRow]) -> usize {
-    mode(rows.iter().map(filled_width)).0
 }
 
 /// The commonest value, and how often it occurs. Of equally common ones, the largest.

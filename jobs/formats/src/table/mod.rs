@@ -16,7 +16,7 @@ use crate::{Encoding, Error, Result, Source};
 /// The longest line, in bytes.
 pub const LONGEST_LINE: usize = 16 << 20;
 /// The rows in a sample, where the first bytes hold as many.
-const SAMPLE_ROWS: usize = 1000;
+const SAMPLE_ROWS: usize = 400;
 const SAMPLE_BYTES: usize = 1 << 16;
 
 /// What the user says of a layout. Whatever is left open is detected.

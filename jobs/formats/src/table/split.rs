@@ -70,7 +70,9 @@ impl Splits {
         match &mut self.rest {
             Rest::Nothing => Ok(None),
             Rest::Ranges(rest) => {
-                let range = rest.start..rest.end.min(rest.start + self.split_bytes as u64);
+                // The rest is shared out evenly, so that the last split is no sliver.
+                let splits = (rest.end - rest.start).div_ceil(self.split_bytes as u64).max(1);
+                let range = rest.start..rest.start + (rest.end - rest.start).div_ceil(splits);
                 rest.start = range.end;
                 Ok((!range.is_empty()).then_some(Piece::Range(range)))
             }

@@ -147,7 +147,9 @@ impl PlainRows<'_> {
             let is_plain =
                 ends[..width - 1].iter().all(|&end| text[end as usize] == self.delimiter)
                     && matches!(text[line_end], b'\n' | b'\r')
-                    && (first > b'#' && first != self.delimiter && first != UTF8_BOM[0])
+                    && (first > b'#'
+                        && first != self.delimiter
+                        && ![UTF8_BOM[0], 0xc2].contains(&first))
                     && !(first_name.first() == Some(&first) && text[at..].starts_with(first_name));
             let Some(next) = after_line_end(text, line_end, false).filter(|_| is_plain) else {
                 break;
