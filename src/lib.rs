@@ -21,6 +21,7 @@
 //! the threads, follow progress and cancel.
 
 mod error;
+mod filters;
 mod model;
 mod query;
 mod ratings;
@@ -29,10 +30,12 @@ mod recommender;
 pub mod write;
 
 pub use error::{Error, Result};
+pub use filters::{FilterMatch, Filters};
 pub use itemcf_engine::{self as engine, Engine};
 pub use itemcf_formats as formats;
 pub use itemcf_stages::{
-    Duplicates, Filter, ListOptions, NeighborsOf, RankedLists, RatingScale, Scoring, similarity,
+    Duplicates, Filter, ListOptions, NeighborLists, NeighborsOf, RankedLists, RatingScale, Scoring,
+    similarity,
 };
 pub use model::Model;
 pub use query::{Query, Recommendations, ScoredItem};

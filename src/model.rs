@@ -4,7 +4,9 @@ use itemcf_engine::Entry;
 use itemcf_formats::quoted;
 use itemcf_stages::{Filter, IndexSet, ListOptions, Scorer, ScoringRule, SimilarityMatrix, chain};
 
-use crate::{Engine, Error, Query, RankedLists, Ratings, Recommendations, Result, ScoredItem};
+use crate::{
+    Engine, Error, NeighborLists, Query, RankedLists, Ratings, Recommendations, Result, ScoredItem,
+};
 
 /// Each item's neighbours, with the histories that they came from. It can be shared by threads.
 pub struct Model {
@@ -63,16 +65,16 @@ impl Model {
         })?)
     }
 
-    /// Every item's best `top` neighbours, in the manner of [`recommend_all`](Self::recommend_all).
+    /// Every item's neighbours, in the manner of [`recommend_all`](Self::recommend_all).
     pub fn similar_all<T: Send>(
         &self,
         engine: &Engine,
-        top: usize,
+        which: NeighborLists,
         encode: impl Fn(RankedLists) -> T + Sync,
         mut deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
         let items = &self.ratings.items;
-        Ok(chain::list_neighbors(engine, items, &self.similarities, top, encode, |block| {
+        Ok(chain::list_neighbors(engine, items, &self.similarities, which, encode, |block| {
             Ok(deliver(block)?)
         })?)
     }

@@ -1,3 +1,4 @@
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use itemcf_stages::{ModelOptions, ScoringRule, chain};
@@ -11,6 +12,8 @@ pub struct Recommender {
     options: ModelOptions,
     neighbors_of: Option<NeighborsOf>,
     scoring: Scoring,
+    least_terms: u32,
+    strongest: Option<NonZeroUsize>,
 }
 
 impl Default for Recommender {
@@ -30,9 +33,10 @@ impl Recommender {
             min_user_items: 1,
             min_item_users: 1,
             max_user_items: Some(10_000),
+            expected_ratings: None,
             seed: 0,
         };
-        Self { options, neighbors_of: None, scoring: Scoring::Sum }
+        Self { options, neighbors_of: None, scoring: Scoring::Sum, least_terms: 1, strongest: None }
     }
 
     /// The measure. [`Balanced`] by default.
@@ -95,6 +99,18 @@ impl Recommender {
         self
     }
 
+    /// Mahout's sampling, and its scoring of ratings: an average of at least two of the strongest.
+    #[doc(hidden)]
+    pub fn as_mahout(
+        mut self,
+        expected_ratings: Option<u32>,
+        strongest: Option<NonZeroUsize>,
+    ) -> Self {
+        self.options.expected_ratings = expected_ratings;
+        let scoring = if strongest.is_some() { Scoring::Average } else { Scoring::Sum };
+        Self { scoring, least_terms: 2, strongest, ..self }
+    }
+
     /// Fails if a setting is out of range. Fitting checks this too, but only after reading.
     pub fn check(&self) -> Result<()> {
         if self.options.neighbors == 0 {
@@ -118,7 +134,9 @@ impl Recommender {
         let neighbors_of = self.neighbors_of.unwrap_or(measure.neighbors_of());
         let options = ModelOptions { neighbors_of, ..self.options.clone() };
         let similarities = chain::train(engine, &ratings.items, &ratings.users, &options)?;
-        let rule = ScoringRule { scoring: self.scoring, rating_scale: measure.rating_scale() };
+        let Self { scoring, least_terms, strongest, .. } = *self;
+        let rule =
+            ScoringRule { scoring, least_terms, strongest, rating_scale: measure.rating_scale() };
         Ok(Model::new(ratings, similarities, rule))
     }
 }

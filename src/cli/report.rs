@@ -6,20 +6,22 @@ use std::path::Path;
 use std::time::Duration;
 
 use indicatif::HumanCount;
+use itemcf::FilterMatch;
 use itemcf::engine::StageReport;
 use itemcf::formats::quoted;
 use itemcf::read::ReadSummary;
 use itemcf::write::Written;
 use serde_json::{Map, Value, json};
 
-use crate::args::RunArgs;
+use crate::job::{Job, Lists};
+use crate::summary_file::MARK;
 
 pub struct Report<'r> {
-    pub inputs: Vec<String>,
+    pub job: &'r Job,
     pub read: &'r ReadSummary,
     pub stages: Vec<StageReport>,
     pub written: Written,
-    pub output: &'r Path,
+    pub matches: Vec<FilterMatch>,
     pub elapsed: Duration,
 }
 
@@ -31,9 +33,10 @@ impl Report<'_> {
             json!({"name": stage.name, "records": stage.records, "seconds": stage.elapsed.as_secs_f64(), "counters": counters})
         };
         let fields = [
-            ("version", json!(env!("CARGO_PKG_VERSION"))),
-            ("inputs", json!(self.inputs)),
+            (MARK, json!(env!("CARGO_PKG_VERSION"))),
+            ("inputs", json!(self.job.absolute_inputs())),
             ("read", json!(self.read)),
+            ("filters", json!(self.matches)),
             ("stages", self.stages.iter().map(stage).collect()),
             ("written", json!(self.written)),
             ("warnings", json!(self.warnings())),
@@ -42,12 +45,12 @@ impl Report<'_> {
         fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
 
-    pub fn print(&self, running: &RunArgs) {
+    pub fn print(&self) {
         let mut text = String::new();
-        if !running.quiet {
+        if !self.job.quiet {
             let _ = self
                 .describe_input(&mut text)
-                .and_then(|()| self.describe_work(&mut text, running.verbose));
+                .and_then(|()| self.describe_work(&mut text, self.job.verbose));
         }
         self.warnings().iter().for_each(|warning| text += &format!("itemcf: warning: {warning}\n"));
         // The result is in place, so a closed standard error is no failure.
@@ -93,6 +96,21 @@ impl Report<'_> {
                 )?;
             }
         }
+        if read.negative_ratings > 0 && self.job.reading.neutral_rating == 0.0 {
+            let effect = if read.duplicates == "sum" {
+                "were taken off their pair's total, as returns"
+            } else {
+                "count against similar items"
+            };
+            writeln!(
+                text,
+                "  {} rows below 0 {effect}; --where can leave them out",
+                HumanCount(read.negative_ratings)
+            )?;
+        }
+        for FilterMatch { filter, listed, matched, .. } in &self.matches {
+            writeln!(text, "  --{filter}: {matched} of {listed} matched")?;
+        }
         match self.counter("SAMPLED_USERS") {
             0 => Ok(()),
             users => writeln!(
@@ -112,12 +130,38 @@ impl Report<'_> {
             }
         }
         let (lists, seconds) = (HumanCount(self.written.lists), self.elapsed.as_secs_f64());
-        let place = if self.output == Path::new("-") {
+        let output = &self.job.results[0].path;
+        let place = if output == Path::new("-") {
             "standard output".into()
         } else {
-            self.output.display().to_string()
+            output.display().to_string()
         };
-        writeln!(text, "\nWrote {lists} lists to {place} in {seconds:.2} s")
+        writeln!(text, "\nWrote {lists} lists to {place} in {seconds:.2} s")?;
+        self.short_lists().iter().try_for_each(|note| writeln!(text, "  {note}"))
+    }
+
+    /// How many users got less than a full list, and why.
+    fn short_lists(&self) -> Option<String> {
+        let Lists::Recommendations { top, .. } = self.job.results[0].lists else { return None };
+        let [short, empty] =
+            ["SHORT_LISTS", "EMPTY_LISTS"].map(|name| HumanCount(self.counter(name)));
+        let reasons = [
+            ("NO_NEIGHBORS", "have no item that has a neighbour"),
+            ("FILTERED", "lost candidates to a filter"),
+            ("FEW_CANDIDATES", "have too few unseen candidates that score above 0"),
+        ];
+        let counted = reasons
+            .into_iter()
+            .map(|(name, why)| (self.counter(name), why))
+            .filter(|&(users, _)| users > 0);
+        let reasons: Vec<_> =
+            counted.map(|(users, why)| format!("{} {why}", HumanCount(users))).collect();
+        (!reasons.is_empty()).then(|| {
+            format!(
+                "{short} users got fewer than {top} items, and {empty} got none: {}",
+                reasons.join("; ")
+            )
+        })
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -128,6 +172,16 @@ impl Report<'_> {
                 "skipped {} bad {rows}:\n  {}",
                 self.read.skipped.bad,
                 self.read.bad_rows.join("\n  ")
+            ));
+        }
+        if self.written.lists == 0 {
+            warnings
+                .push("the result is empty: no item has a neighbour that could be listed".into());
+        }
+        for found in self.matches.iter().filter(|found| found.listed > 0 && found.matched == 0) {
+            warnings.push(format!(
+                "none of the {} lines of --{} is in the ratings",
+                found.listed, found.filter
             ));
         }
         if self.written.has_defused_ids {

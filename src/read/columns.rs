@@ -1,6 +1,6 @@
 //! Which column of a file is what: by the options, else by the header's names, else by position.
 
-use itemcf_formats::table::{Head, Table};
+use itemcf_formats::table::{Head, Table, Wanted};
 use itemcf_formats::{Error, Result, Source, quoted};
 use itemcf_stages::IdOrder;
 
@@ -22,7 +22,7 @@ pub(super) struct Column {
 #[derive(Debug)]
 pub(super) struct Columns {
     /// The file's columns that batches have, in order.
-    pub selected: Vec<usize>,
+    pub selected: Vec<Wanted>,
     pub user: Column,
     pub item: Column,
     pub rating: Option<(Column, Numbers)>,
@@ -58,7 +58,14 @@ impl Columns {
 
         let mut selected = Vec::new();
         let mut select = |in_file| {
-            selected.push(in_file);
+            let is_tested = options
+                .conditions
+                .iter()
+                .any(|c| file.find(&c.column, "").is_ok_and(|found| found == in_file));
+            let is_text = is_tested
+                || matches!(roles[in_file], User | Item | Event)
+                || options.time_format.is_some() && roles[in_file] != Rating;
+            selected.push(Wanted { column: in_file, as_numbers: !is_text });
             Column { in_batch: selected.len() - 1, in_file }
         };
         let numbers =
@@ -104,7 +111,7 @@ impl Columns {
             .filter_map(|(role, column)| Some((role.to_string(), file.describe(column?.in_file))));
         let layout = Layout {
             file: source.to_string(),
-            format: table.format(),
+            format: table.format().into(),
             columns: described.collect(),
         };
         let spelling =

@@ -255,7 +255,10 @@ impl Decoder<'_> {
                 Ok(())
             });
         }
-        if let Some((column, numbers)) = columns.rating.filter(|_| columns.reads_ratings) {
+        let column = columns.rating.filter(|_| columns.reads_ratings);
+        if let Some(stored) = column.and_then(|(column, _)| batch.numbers(column.in_batch)) {
+            ratings.iter_mut().zip(stored).for_each(|(rating, &number)| *rating *= number as f32);
+        } else if let Some((column, numbers)) = column {
             left.check(batch.column(column.in_batch), |row, cell| {
                 let bad = |problem| Left::Bad(column, Problem::Rating(problem));
                 ratings[row] *= numbers.parse(cell).map_err(bad)? as f32;
@@ -272,10 +275,15 @@ impl Decoder<'_> {
         times.resize(batch.len(), time::UNKNOWN);
         let Some((column, clock)) = self.columns.time else { return };
         let (dates, format) = (&mut self.tally.dates, self.options.time_format.as_deref());
-        left.check(batch.column(column.in_batch), |row, cell| {
-            times[row] = dates.parse(cell, format).ok_or(Left::Bad(column, Problem::Time))?;
-            Ok(())
-        });
+        match batch.numbers(column.in_batch) {
+            Some(stored) => times.iter_mut().zip(stored).for_each(|(time, &number)| {
+                *time = time::of_number(number).unwrap_or(time::UNKNOWN)
+            }),
+            None => left.check(batch.column(column.in_batch), |row, cell| {
+                times[row] = dates.parse(cell, format).ok_or(Left::Bad(column, Problem::Time))?;
+                Ok(())
+            }),
+        }
         if let Some(clock) = clock {
             left.check(batch.column(clock.in_batch), |row, cell| {
                 times[row] = time::with_time_of_day(times[row], cell)

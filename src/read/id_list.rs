@@ -1,9 +1,9 @@
 //! Filter files: one id, or one pair, per line.
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use itemcf_formats::table::{Table, TableOptions};
+use foldhash::HashMap;
+use itemcf_formats::table::{Table, TableOptions, Wanted};
 use itemcf_formats::{Error as FileError, Listing, quoted};
 use itemcf_stages::IdOrder;
 
@@ -51,7 +51,7 @@ impl IdList {
 
 impl<T: AsRef<str>> FromIterator<T> for IdList {
     fn from_iter<I: IntoIterator<Item = T>>(ids: I) -> Self {
-        let mut places = HashMap::new();
+        let mut places = HashMap::default();
         for id in ids {
             let next = places.len();
             places.entry(id.as_ref().as_bytes().into()).or_insert(next);
@@ -88,6 +88,7 @@ fn read_rows<const WIDTH: usize>(
         encoding,
         comments: Comments::No,
         no_header: true,
+        sheet: None,
         is_known_name: &|_| false,
     };
     let mut all = Vec::new();
@@ -108,7 +109,11 @@ fn read_rows<const WIDTH: usize>(
         }
         let mut rows: Vec<[String; WIDTH]> = Vec::new();
         let names = head.names.clone();
-        for split in table.splits((0..WIDTH).collect(), 1 << 24, true) {
+        for split in table.splits(
+            &Vec::from_iter((0..WIDTH).map(|column| Wanted { column, as_numbers: false })),
+            1 << 24,
+            true,
+        ) {
             let split = split?;
             let position = split.position();
             split.read(|batch| -> Result<()> {

@@ -5,6 +5,7 @@ mod condition;
 mod decode;
 mod id;
 mod id_list;
+pub mod mahout;
 mod memory;
 mod names;
 mod number;
@@ -32,6 +33,9 @@ use decode::{FileSplit, Tally};
 
 pub(crate) fn files(engine: &Engine, inputs: &Listing, options: &ReadOptions) -> Result<Ratings> {
     options.check()?;
+    if let Some(least_ratings) = options.as_mahout {
+        return mahout::ratings(engine, inputs.sources(), options.boolean, least_ratings);
+    }
     // Ranges of a file are read apart on the guess that no row lies across two of them. If one
     // does, all is read again in order, which a stream would not allow.
     let has_stream = inputs.sources().iter().any(|source| source.length().is_none());
@@ -41,6 +45,32 @@ pub(crate) fn files(engine: &Engine, inputs: &Listing, options: &ReadOptions) ->
             Pass::new(engine, inputs.sources(), options, true).run()
         }
         result => result,
+    }
+}
+
+/// Each split has a dictionary of its own, so they are as large as balance allows.
+fn split_bytes(engine: &Engine, sources: &[Source]) -> usize {
+    let bytes: u64 = sources.iter().map(|source| source.length().unwrap_or(1 << 28)).sum();
+    let planned = bytes.div_ceil(2 * engine.threads() as u64).clamp(1 << 20, 64 << 20);
+    engine.plan().split_bytes.unwrap_or(planned as usize)
+}
+
+/// The splits of every source, with an error in the place of one that cannot be opened.
+fn splits_of<T, I: Iterator<Item = Result<T>>>(
+    sources: &[Source],
+    open: impl Fn(&Source) -> Result<Option<I>>,
+) -> impl Iterator<Item = Result<T>> {
+    sources.iter().flat_map(move |source| {
+        let (splits, error) = open(source).map_or_else(|e| (None, Some(Err(e))), |s| (s, None));
+        splits.into_iter().flatten().chain(error)
+    })
+}
+
+fn name_of(sources: &[Source]) -> String {
+    match sources {
+        [] => "the input".to_owned(),
+        [only] => only.to_string(),
+        [first, rest @ ..] => format!("{first} and {} more", rest.len()),
     }
 }
 
@@ -62,25 +92,23 @@ impl<'p> Pass<'p> {
         options: &'p ReadOptions,
         in_order: bool,
     ) -> Self {
-        // Each split has a dictionary of its own, so they are as large as balance allows.
-        let bytes: u64 = sources.iter().map(|source| source.length().unwrap_or(1 << 28)).sum();
-        let planned = bytes.div_ceil(2 * engine.threads() as u64).clamp(1 << 20, 64 << 20) as usize;
-        let split_bytes = engine.plan().split_bytes.unwrap_or(planned);
+        let split_bytes = split_bytes(engine, sources);
         Self { engine, sources, options, in_order, split_bytes, opened: Mutex::default() }
     }
 
     fn run(&self) -> Result<Ratings> {
-        let splits = self.sources.iter().flat_map(|source| {
-            let (splits, error) =
-                self.open(source).map_or_else(|e| (None, Some(Err(e))), |s| (s, None));
-            splits.into_iter().flatten().chain(error)
-        });
+        let splits = splits_of(self.sources, |source| self.open(source));
         let mut total = Tally::default();
         let (items, users) = chain::read(self.engine, splits.map(decode::Input), |tallies| {
             tallies.into_iter().for_each(|tally| total.merge(tally));
             self.check_rows(&total)?;
             let (read_time, other_reading) = total.dates.readings();
-            Ok(HistoryOptions { duplicates: self.duplicates(), read_time, other_reading })
+            Ok(HistoryOptions {
+                duplicates: self.duplicates(),
+                read_time,
+                other_reading,
+                least_nonzero_ratings: None,
+            })
         })?;
         if let Some(date) =
             total.first_ambiguous_date.as_ref().filter(|_| users.repeats().disputed_pairs > 0)
@@ -106,7 +134,7 @@ impl<'p> Pass<'p> {
         let columns =
             Arc::new(Columns::choose(source, &table, options, self.opened().last().map(|c| &**c))?);
         self.opened().push(Arc::clone(&columns));
-        let splits = table.splits(columns.selected.clone(), self.split_bytes, self.in_order);
+        let splits = table.splits(&columns.selected, self.split_bytes, self.in_order);
         Ok(Some(splits.map(move |split| {
             Ok(FileSplit { split: split?, columns: Arc::clone(&columns), options })
         })))
@@ -122,11 +150,7 @@ impl<'p> Pass<'p> {
     }
 
     fn check_rows(&self, total: &Tally) -> Result<(), Error> {
-        let name = match self.sources {
-            [] => "the input".to_owned(),
-            [only] => only.to_string(),
-            [first, rest @ ..] => format!("{first} and {} more", rest.len()),
-        };
+        let name = name_of(self.sources);
         let Skipped { bad, .. } = total.skipped;
         let first_bad = || {
             total

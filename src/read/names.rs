@@ -73,8 +73,7 @@ const QUANTITIES: &[&str] = &[
     "purchasecount",
 ];
 const OTHER_RATINGS: &[&str] = &["value", "weight", "vote", "grade", "strength", "label", "rate"];
-const TIMES: &[&str] =
-    &["timestamp", "ts", "datetime", "date", "time", "unixtime", "unixreviewtime", "eventtime"];
+const TIMES: &[&str] = &["timestamp", "ts", "datetime", "unixtime", "unixreviewtime", "eventtime"];
 const TIME_ENDINGS: &[&str] =
     &["timestamp", "date", "time", "createdat", "ratedat", "updatedat", "orderedat"];
 const EVENTS: &[&str] =
@@ -127,7 +126,8 @@ pub(super) fn meaning(name: &str) -> Option<Meaning> {
         (ColumnRole::Event, rank_in(&[EVENTS, &["type"]])),
         (
             ColumnRole::Timestamp,
-            rank_in(&[TIMES]).or(TIME_ENDINGS.iter().any(|end| name.ends_with(end)).then_some(1)),
+            rank_in(&[TIMES, &["date", "time"]])
+                .or(TIME_ENDINGS.iter().any(|end| name.ends_with(end)).then_some(2)),
         ),
     ];
     ranks.into_iter().find_map(|(role, rank)| Some(Meaning { role, rank: rank? as u8 }))

@@ -34,6 +34,8 @@ pub struct ReadOptions {
     pub comments: Comments,
     /// Takes the first row as data even if it looks like a header.
     pub no_header: bool,
+    /// The sheet of a workbook, where several could be meant.
+    pub sheet: Option<String>,
     /// What becomes of a repeated pair. By default quantities and events are summed.
     pub duplicates: Option<Duplicates>,
     /// The column that names each row's event.
@@ -54,6 +56,9 @@ pub struct ReadOptions {
     pub skip_bad_rows: bool,
     /// How many may be skipped.
     pub max_bad_rows: BadRowLimit,
+    /// Reads Mahout's syntax instead, and drops users who have fewer ratings than this.
+    #[doc(hidden)]
+    pub as_mahout: Option<u32>,
 }
 
 impl ReadOptions {
@@ -91,11 +96,18 @@ impl ReadOptions {
     }
 
     pub(super) fn table<'o>(
-        &self,
+        &'o self,
         is_known_name: &'o (dyn Fn(&str) -> bool + Sync),
     ) -> TableOptions<'o> {
         let Self { delimiter, encoding, comments, no_header, .. } = *self;
-        TableOptions { delimiter, encoding, comments, no_header, is_known_name }
+        TableOptions {
+            delimiter,
+            encoding,
+            comments,
+            no_header,
+            sheet: self.sheet.as_deref(),
+            is_known_name,
+        }
     }
 
     /// Whether a word is a usual column name, or one that the options give.

@@ -1,7 +1,7 @@
 //! The account of what was read.
 
 use std::fmt::{self, Display};
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 
 use itemcf_stages::{IdOrder, ItemIndex, UserVectors};
 use serde::Serialize;
@@ -105,6 +105,8 @@ pub struct Skipped {
     pub ignored_items: u64,
     /// They were bad.
     pub bad: u64,
+    /// Under Mahout's commands, they were rated 0 or their user had too few ratings.
+    pub unrated: u64,
 }
 
 impl Skipped {
@@ -113,13 +115,14 @@ impl Skipped {
         self.reasons().iter().map(|(rows, _)| rows).sum()
     }
 
-    fn reasons(&self) -> [(u64, &'static str); 5] {
+    fn reasons(&self) -> [(u64, &'static str); 6] {
         [
             (self.by_condition, "by --where"),
             (self.anonymous, "with no user"),
             (self.ignored_users, "of ignored users"),
             (self.ignored_items, "of ignored items"),
             (self.bad, "bad"),
+            (self.unrated, "rated 0 or of small users"),
         ]
     }
 
@@ -162,7 +165,7 @@ impl CaseTwins {
         if order == IdOrder::Integers || !ids().any(may_have_capitals) {
             return None;
         }
-        let hasher = RandomState::new();
+        let hasher = foldhash::quality::RandomState::default();
         let folded = |id: &[u8]| hasher.hash_one(String::from_utf8_lossy(id).to_lowercase());
         let mut hashes: Vec<(u64, usize)> = ids().map(folded).zip(0..).collect();
         hashes.sort_unstable();

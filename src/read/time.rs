@@ -69,11 +69,7 @@ impl DateOrders {
 
     fn parse_text(&mut self, text: &str) -> Option<i64> {
         if let Ok(number) = text.parse::<f64>() {
-            // Seconds until the year 5138; past that, a finer unit is likelier.
-            let unit = [(1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (1e20, 1e-3)]
-                .into_iter()
-                .find(|&(below, _)| number.abs() < below)?;
-            return Some(2 * (number * unit.1).round() as i64);
+            return of_number(number);
         }
         let text = text.strip_suffix(" UTC").unwrap_or(text);
         if let Some(iso) =
@@ -131,6 +127,14 @@ impl DateOrders {
             }
         }
     }
+}
+
+/// Seconds until the year 5138; past that, a finer unit is likelier.
+#[inline]
+pub(super) fn of_number(number: f64) -> Option<i64> {
+    let units = [(1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (1e20, 1e-3)];
+    let (_, micros) = units.into_iter().find(|&(below, _)| number.abs() < below)?;
+    Some(2 * (number * micros + 0.5) as i64)
 }
 
 /// The usual timestamp, ten digits, eight of them converted at once.

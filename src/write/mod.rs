@@ -2,7 +2,12 @@
 
 mod format;
 mod output;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod parts;
+mod sequence;
 mod text;
 
-pub use format::{Format, ListKind};
+pub use format::Format;
+pub use itemcf_formats::Codec;
 pub use output::{Output, OutputOptions, Written};

@@ -1,16 +1,19 @@
 //! Where a result goes: a folder of parts, one file, or standard output.
 
-use std::io::{self, Write};
+use std::num::NonZeroU16;
 use std::path::Path;
 
 use itemcf_formats::commit::{Destination, Shape};
-use itemcf_formats::{Error as FileError, Listing};
+use itemcf_formats::{Listing, quoted};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::text::{self, Encoded};
-use super::{Format, ListKind};
-use crate::{Engine, Error, ListOptions, Model, RankedLists, Result};
+use super::format::{Encoder, ListKind, plain_integer};
+use super::parts::{self, Parts};
+use super::sequence::SequenceFile;
+use super::text::Text;
+use super::{Codec, Format};
+use crate::{Engine, Error, ListOptions, Model, NeighborLists, Ratings, Result};
 
 /// How a result is written.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,6 +21,12 @@ use crate::{Engine, Error, ListOptions, Model, RankedLists, Result};
 pub struct OutputOptions {
     /// By default the path's ending says, and otherwise it is [`Format::Mahout`].
     pub format: Option<Format>,
+    /// By default the path's ending says.
+    pub codec: Option<Codec>,
+    /// The files in a folder. One by default.
+    pub parts: Option<NonZeroU16>,
+    /// Writes a folder whatever the path ends in, as Hadoop does.
+    pub is_folder: bool,
     /// Whether an existing file may be replaced.
     pub overwrite: bool,
 }
@@ -37,23 +46,79 @@ pub struct Written {
 /// A claimed output. Nothing there changes until [`commit`](Self::commit).
 pub struct Output {
     format: Format,
+    /// The codec round each whole file.
+    outer_codec: Option<Codec>,
+    /// The codec of a format that compresses inside.
+    inner_codec: Option<Codec>,
+    parts: usize,
     /// `None` for standard output.
     destination: Option<Destination>,
+}
+
+#[derive(Clone, Copy)]
+enum Lists<'l> {
+    Recommendations(&'l ListOptions),
+    Neighbors(NeighborLists),
 }
 
 impl Output {
     /// Checks, before any work, that `path` may be written, and locks it. `-` is standard output.
     pub fn claim(path: &Path, options: &OutputOptions, inputs: &Listing) -> Result<Self> {
-        let by_ending = Format::of_path(path)?;
-        let format = options.format.or(by_ending).unwrap_or(Format::Mahout);
+        let by_ending = if options.is_folder { None } else { Format::of_path(path)? };
+        let is_stdout = path == Path::new("-");
+        let format =
+            options.format.or(by_ending.map(|(format, _)| format)).unwrap_or(Format::Mahout);
+        let compresses_inside =
+            format.part_ending() == Some("parquet") || format == Format::Sequencefile;
+        let (outer_codec, inner_codec) = match by_ending {
+            _ if compresses_inside => (by_ending.and_then(|(_, codec)| codec), options.codec),
+            Some((_, codec)) => (codec, None),
+            None => (options.codec, None),
+        };
+        let parts = options.parts.map_or(1, |parts| parts.get().into());
+        let refusal = match by_ending {
+            _ if parts > 1 && (by_ending.is_some() || is_stdout) => {
+                Some("--parts needs a folder as the output")
+            }
+            Some((named, _)) if named != format && named != Format::Mahout => {
+                Some("--format contradicts the output's ending")
+            }
+            _ if options.codec.is_some_and(|codec| Some(codec) != inner_codec.or(outer_codec)) => {
+                Some(
+                    "with --compress, the output's name must end in the codec's ending, as in .csv.gz",
+                )
+            }
+            _ if format == Format::Sequencefile && inner_codec.is_some() => {
+                Some("the sequencefile format is not compressed")
+            }
+            _ => None,
+        };
+        refusal.map_or(Ok(()), |refusal| Err(Error::Options(refusal.into())))?;
+
         let shape = if by_ending.is_some() { Shape::File } else { Shape::Folder };
-        let claim = || Destination::claim(path, shape, options.overwrite, inputs.real_paths());
-        Ok(Self { format, destination: (path != Path::new("-")).then(claim).transpose()? })
+        let destination =
+            (!is_stdout).then(|| Destination::claim(path, shape, options.overwrite, inputs));
+        Ok(Self { format, outer_codec, inner_codec, parts, destination: destination.transpose()? })
     }
 
     /// The summary of the run whose folder this will replace.
     pub fn previous(&self) -> Option<&Value> {
         self.destination.as_ref()?.previous()
+    }
+
+    /// Fails if the format cannot hold these ids. Writing checks this too, but only after fitting.
+    pub fn check_ids(&self, ratings: &Ratings) -> Result<()> {
+        let mut ids = ratings.users.ids().chain(ratings.items.ids().iter());
+        match (self.format == Format::Sequencefile)
+            .then(|| ids.find(|id| plain_integer(id).is_none()))
+            .flatten()
+        {
+            Some(id) => Err(Error::Value(format!(
+                "the sequencefile format holds only plain 64-bit integer ids, and {} is none\n  hint: any other --format holds every id",
+                quoted(id)
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Writes a list for every user.
@@ -63,21 +128,17 @@ impl Output {
         model: &Model,
         options: &ListOptions,
     ) -> Result<Written> {
-        self.write(ListKind::Recommendations, |encode, deliver| {
-            model.recommend_all(engine, options, encode, deliver)
-        })
+        self.write(engine, model, Lists::Recommendations(options))
     }
 
-    /// Writes each item's best `top` neighbours.
+    /// Writes each item's neighbours.
     pub fn write_neighbors(
         &mut self,
         engine: &Engine,
         model: &Model,
-        top: usize,
+        which: NeighborLists,
     ) -> Result<Written> {
-        self.write(ListKind::Neighbors, |encode, deliver| {
-            model.similar_all(engine, top, encode, deliver)
-        })
+        self.write(engine, model, Lists::Neighbors(which))
     }
 
     /// Puts the result in place. A folder keeps `summary` in its `_itemcf.json`.
@@ -85,46 +146,74 @@ impl Output {
         self.destination.map_or(Ok(()), |destination| Ok(destination.commit(summary)?))
     }
 
-    fn write(
+    fn write(&mut self, engine: &Engine, model: &Model, lists: Lists) -> Result<Written> {
+        let kind = if let Lists::Neighbors(_) = lists {
+            ListKind::Neighbors
+        } else {
+            ListKind::Recommendations
+        };
+        match self.format {
+            #[cfg(feature = "parquet")]
+            Format::Parquet => {
+                let (ratings, is_plain) = (model.ratings(), |id| plain_integer(id).is_some());
+                let items = ratings.items.ids().iter().all(is_plain);
+                let owners = if kind == ListKind::Neighbors {
+                    items
+                } else {
+                    ratings.users.ids().all(is_plain)
+                };
+                let compression = super::parquet::compression(self.inner_codec)?;
+                self.write_as(
+                    &super::parquet::Parquet { kind, are_integers: [owners, items], compression },
+                    engine,
+                    model,
+                    lists,
+                )
+            }
+            Format::Sequencefile if kind == ListKind::Neighbors => Err(Error::Options(
+                "the sequencefile format holds users' lists, not neighbours".into(),
+            )),
+            Format::Sequencefile => self
+                .check_ids(model.ratings())
+                .and_then(|()| self.write_as(&SequenceFile, engine, model, lists)),
+            format => {
+                let text = Text::new(format, kind);
+                let written = self.write_as(&text, engine, model, lists)?;
+                Ok(Written { has_defused_ids: text.has_defused_ids(), ..written })
+            }
+        }
+    }
+
+    fn write_as<E: Encoder>(
         &mut self,
-        kind: ListKind,
-        produce: impl FnOnce(
-            &(dyn Fn(RankedLists) -> (Encoded, Written) + Sync),
-            &mut (dyn FnMut((Encoded, Written)) -> Result<()> + Send),
-        ) -> Result<()>,
+        encoder: &E,
+        engine: &Engine,
+        model: &Model,
+        lists: Lists,
     ) -> Result<Written> {
-        let format = self.format;
-        let part = format!("part-r-00000{}", format.part_ending());
-        let mut file =
-            self.destination.as_mut().map(|destination| destination.create(&part)).transpose()?;
-        let failed = |error: io::Error| -> Error {
-            let on_stdout = || FileError::io("standard output", "write the result", &error);
-            self.destination
-                .as_ref()
-                .map_or_else(on_stdout, |destination| destination.write_error(&error))
-                .into()
-        };
-        let mut put = |bytes: &[u8]| match &mut file {
-            Some(file) => file.write_all(bytes).map_err(failed),
-            None => io::stdout().write_all(bytes).map_err(failed),
-        };
-        put(text::header(format, kind).as_bytes())?;
-        let mut written = Written::default();
-        let encode = |lists: RankedLists| {
-            let counted = Written {
-                lists: lists.iter().filter(|(_, l)| l.len() > 0).count() as u64,
-                entries: lists.entry_count() as u64,
-                has_defused_ids: false,
-            };
-            (text::encode(&lists, format, kind), counted)
-        };
-        produce(&encode, &mut |(encoded, counted)| {
-            written.lists += counted.lists;
-            written.entries += counted.entries;
-            written.has_defused_ids |= encoded.has_defused_ids;
-            put(&encoded.bytes)
-        })?;
-        file.map_or_else(|| io::stdout().flush(), |file| file.finish()).map_err(failed)?;
-        Ok(written)
+        let endings = [self.format.part_ending(), self.outer_codec.map(Codec::ending)];
+        let ending = endings.into_iter().flatten().flat_map(|ending| [".", ending]).collect();
+        let (count, read) = (self.parts, model.ratings().summary());
+        let mut parts = Parts::new(encoder, self.destination.as_mut(), self.outer_codec, ending);
+        let append = |pieces| parts.append(pieces);
+        match lists {
+            Lists::Recommendations(options) => {
+                model.recommend_all(
+                    engine,
+                    options,
+                    |lists| parts::encode(encoder, &lists, count, read.users),
+                    append,
+                )?;
+            }
+            Lists::Neighbors(which) => {
+                model.similar_all(
+                    engine,
+                    which,
+                    |lists| parts::encode(encoder, &lists, count, read.items),
+                    append,
+                )?;
+            }
+        }
+        parts.finish(count)
     }
 }

@@ -1,119 +1,191 @@
 //! The text formats.
 
-use super::{Format, ListKind};
-use crate::RankedLists;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// Some lists as text.
-#[derive(Default)]
-pub(super) struct Encoded {
-    pub bytes: Vec<u8>,
+use super::Format;
+use super::format::{Encoder, ListKind};
+
+pub(super) struct Text {
+    format: Format,
+    kind: ListKind,
+    has_defused_ids: AtomicBool,
+}
+
+impl Encoder for Text {
+    type Piece = Vec<u8>;
+    type File<W: Write + Send> = W;
+
+    fn encode<'a>(
+        &self,
+        owner: &[u8],
+        list: impl ExactSizeIterator<Item = (&'a [u8], f32)>,
+        out: &mut Vec<u8>,
+    ) {
+        match (self.format, self.kind) {
+            (Format::Csv, _) => self.rows(owner, list, b',', out),
+            (Format::Tsv, _) => self.rows(owner, list, b'\t', out),
+            (Format::Jsonl, _) => self.json_line(owner, list, out),
+            (_, ListKind::Recommendations) => mahout_list(owner, list, out),
+            (_, ListKind::Neighbors) => mahout_pairs(owner, list, out),
+        }
+    }
+
+    fn start<W: Write + Send>(&self, mut out: W) -> io::Result<W> {
+        let [owner, entry] = self.kind.id_columns();
+        match self.format {
+            Format::Csv => writeln!(out, "{owner},{entry},score,rank")?,
+            Format::Tsv => writeln!(out, "{owner}\t{entry}\tscore\trank")?,
+            _ => {}
+        }
+        Ok(out)
+    }
+
+    fn append<W: Write + Send>(&self, out: &mut W, piece: Vec<u8>) -> io::Result<()> {
+        out.write_all(&piece)
+    }
+
+    fn finish<W: Write + Send>(&self, out: W) -> io::Result<W> {
+        Ok(out)
+    }
+}
+
+impl Text {
+    pub fn new(format: Format, kind: ListKind) -> Self {
+        Self { format, kind, has_defused_ids: AtomicBool::new(false) }
+    }
+
     /// Whether an id was changed so that a spreadsheet does not run it.
-    pub has_defused_ids: bool,
-}
-
-pub(super) fn header(format: Format, kind: ListKind) -> &'static str {
-    match (format, kind) {
-        (Format::Mahout, _) => "",
-        (Format::Csv, ListKind::Recommendations) => "user,item,score,rank\n",
-        (Format::Csv, ListKind::Neighbors) => "item,neighbor,score,rank\n",
-    }
-}
-
-pub(super) fn encode(lists: &RankedLists, format: Format, kind: ListKind) -> Encoded {
-    let mut out =
-        Encoded { bytes: Vec::with_capacity(32 * lists.entry_count()), ..Encoded::default() };
-    for (owner, list) in lists.iter().filter(|(_, list)| list.len() > 0) {
-        match (format, kind) {
-            (Format::Mahout, ListKind::Recommendations) => out.mahout_list(owner, list),
-            (Format::Mahout, ListKind::Neighbors) => out.mahout_pairs(owner, list),
-            (Format::Csv, _) => out.csv_rows(owner, list),
-        }
-    }
-    out
-}
-
-impl Encoded {
-    fn mahout_list<'a>(&mut self, user: &[u8], list: impl Iterator<Item = (&'a [u8], f32)>) {
-        self.mahout_id(user);
-        self.bytes.push(b'\t');
-        for (place, (item, score)) in list.enumerate() {
-            self.bytes.push(if place == 0 { b'[' } else { b',' });
-            self.mahout_id(item);
-            self.bytes.push(b':');
-            self.java_float(score);
-        }
-        self.bytes.extend_from_slice(b"]\n");
+    pub fn has_defused_ids(&self) -> bool {
+        self.has_defused_ids.load(Relaxed)
     }
 
-    fn mahout_pairs<'a>(&mut self, item: &[u8], list: impl Iterator<Item = (&'a [u8], f32)>) {
-        for (neighbor, similarity) in list {
-            for id in [item, neighbor] {
-                self.mahout_id(id);
-                self.bytes.push(b'\t');
-            }
-            self.java_float(similarity);
-            self.bytes.push(b'\n');
-        }
-    }
-
-    fn csv_rows<'a>(&mut self, owner: &[u8], list: impl Iterator<Item = (&'a [u8], f32)>) {
-        let start = self.bytes.len();
-        self.csv_id(owner);
-        let owner = start..self.bytes.len();
+    fn rows<'a>(
+        &self,
+        owner: &[u8],
+        list: impl Iterator<Item = (&'a [u8], f32)>,
+        delimiter: u8,
+        out: &mut Vec<u8>,
+    ) {
+        let start = out.len();
+        self.cell(owner, out);
+        let owner = start..out.len();
         for (rank, (item, score)) in (1usize..).zip(list) {
             if rank > 1 {
-                self.bytes.extend_from_within(owner.clone());
+                out.extend_from_within(owner.clone());
             }
-            self.bytes.push(b',');
-            self.csv_id(item);
-            self.bytes.push(b',');
-            self.bytes.extend_from_slice(zmij::Buffer::new().format_finite(score).as_bytes());
-            self.bytes.push(b',');
-            self.bytes.extend_from_slice(itoa::Buffer::new().format(rank).as_bytes());
-            self.bytes.push(b'\n');
+            out.push(delimiter);
+            self.cell(item, out);
+            out.push(delimiter);
+            float(score, out);
+            out.push(delimiter);
+            out.extend(itoa::Buffer::new().format(rank).bytes());
+            out.push(b'\n');
         }
     }
 
-    /// An id that would break the line is written as a JSON string.
-    fn mahout_id(&mut self, id: &[u8]) {
-        if holds_any(id, const { byte_set(b"\t\r\n:,[]\"") }) {
-            let string = serde_json::Value::from(String::from_utf8_lossy(id)).to_string();
-            self.bytes.extend_from_slice(string.as_bytes());
-        } else {
-            self.bytes.extend_from_slice(id);
-        }
-    }
-
-    fn csv_id(&mut self, id: &[u8]) {
-        let needs_quotes = holds_any(id, const { byte_set(b",;\t\"\r\n") });
-        self.bytes.extend(needs_quotes.then_some(b'"'));
-        if is_formula(id) {
-            self.bytes.push(b'\'');
-            self.has_defused_ids = true;
+    fn cell(&self, id: &[u8], out: &mut Vec<u8>) {
+        // A spreadsheet may part a CSV line at semicolons and tabs too, which could start a formula.
+        let is_csv = self.format == Format::Csv;
+        let needs_quotes = holds_any(
+            id,
+            if is_csv {
+                const { byte_set(b",;\t\"\r\n") }
+            } else {
+                const { byte_set(b"\t\"\r\n") }
+            },
+        );
+        out.extend(needs_quotes.then_some(b'"'));
+        if is_csv && is_formula(id) {
+            out.push(b'\'');
+            self.has_defused_ids.store(true, Relaxed);
         }
         if needs_quotes {
-            let start = self.bytes.len();
-            self.bytes.resize(start + 2 * id.len(), 0);
-            let (_, _, written) = csv_core::quote(id, &mut self.bytes[start..], b'"', b'\\', true);
-            self.bytes.truncate(start + written);
-            self.bytes.push(b'"');
+            let start = out.len();
+            out.resize(start + 2 * id.len(), 0);
+            let (_, _, written) = csv_core::quote(id, &mut out[start..], b'"', b'\\', true);
+            out.truncate(start + written);
+            out.push(b'"');
         } else {
-            self.bytes.extend_from_slice(id);
+            out.extend_from_slice(id);
         }
     }
 
-    /// As Java prints it: plain from 0.001 to under 10^7, otherwise like `1.0E-4`.
-    fn java_float(&mut self, value: f32) {
-        if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
-            return self
-                .bytes
-                .extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
+    fn json_line<'a>(
+        &self,
+        owner: &[u8],
+        list: impl Iterator<Item = (&'a [u8], f32)>,
+        out: &mut Vec<u8>,
+    ) {
+        let (opening, entries): (&[u8], &[u8]) = match self.kind {
+            ListKind::Recommendations => (b"{\"user\":", b",\"items\":["),
+            ListKind::Neighbors => (b"{\"item\":", b",\"neighbors\":["),
+        };
+        out.extend_from_slice(opening);
+        json_string(owner, out);
+        for (place, (item, score)) in list.enumerate() {
+            out.extend_from_slice(if place == 0 { entries } else { b"," });
+            out.extend_from_slice(b"{\"item\":");
+            json_string(item, out);
+            out.extend_from_slice(b",\"score\":");
+            float(score, out);
+            out.push(b'}');
         }
-        let scientific = format!("{value:E}");
-        let with_point =
-            if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") };
-        self.bytes.extend_from_slice(with_point.as_bytes());
+        out.extend_from_slice(b"]}\n");
     }
+}
+
+fn mahout_list<'a>(user: &[u8], list: impl Iterator<Item = (&'a [u8], f32)>, out: &mut Vec<u8>) {
+    mahout_id(user, out);
+    out.push(b'\t');
+    for (place, (item, score)) in list.enumerate() {
+        out.push(if place == 0 { b'[' } else { b',' });
+        mahout_id(item, out);
+        out.push(b':');
+        java_float(score, out);
+    }
+    out.extend_from_slice(b"]\n");
+}
+
+fn mahout_pairs<'a>(item: &[u8], list: impl Iterator<Item = (&'a [u8], f32)>, out: &mut Vec<u8>) {
+    for (neighbor, similarity) in list {
+        for id in [item, neighbor] {
+            mahout_id(id, out);
+            out.push(b'\t');
+        }
+        java_float(similarity, out);
+        out.push(b'\n');
+    }
+}
+
+/// An id that would break the line is written as a JSON string.
+fn mahout_id(id: &[u8], out: &mut Vec<u8>) {
+    if holds_any(id, const { byte_set(b"\t\r\n:,[]\"") }) {
+        json_string(id, out)
+    } else {
+        out.extend_from_slice(id)
+    }
+}
+
+fn json_string(id: &[u8], out: &mut Vec<u8>) {
+    serde_json::to_writer(out, &String::from_utf8_lossy(id))
+        .expect("writing a string to memory cannot fail");
+}
+
+/// The shortest digits that identify the value.
+fn float(value: f32, out: &mut Vec<u8>) {
+    out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
+}
+
+/// As Java prints it: plain from 0.001 to under 10^7, otherwise like `1.0E-4`.
+fn java_float(value: f32, out: &mut Vec<u8>) {
+    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+        return float(value, out);
+    }
+    let scientific = format!("{value:E}");
+    let with_point =
+        if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") };
+    out.extend_from_slice(with_point.as_bytes());
 }
 
 /// Whether a spreadsheet would run the id. A number such as `-3` is no formula.
@@ -154,9 +226,9 @@ mod tests {
             (1.0 / 3.0, "0.33333334"),
         ];
         for (value, expected) in cases {
-            let mut out = Encoded::default();
-            out.java_float(value);
-            assert_eq!(String::from_utf8_lossy(&out.bytes), expected);
+            let mut out = Vec::new();
+            java_float(value, &mut out);
+            assert_eq!(String::from_utf8_lossy(&out), expected);
         }
     }
 }

@@ -134,7 +134,14 @@ impl Case {
                 .unwrap();
         let model = self.recommender().fit_on(&engine, ratings).unwrap();
         let (mut neighbors, mut recommendations) = (Lists::new(), Lists::new());
-        model.similar_all(&engine, self.k, numbered, append_to(&mut neighbors)).unwrap();
+        model
+            .similar_all(
+                &engine,
+                itemcf::NeighborLists::Best(self.k),
+                numbered,
+                append_to(&mut neighbors),
+            )
+            .unwrap();
         let options = ListOptions::top(self.top);
         model.recommend_all(&engine, &options, numbered, append_to(&mut recommendations)).unwrap();
         let counters =

@@ -30,13 +30,13 @@ impl<'e> Stage<'e> {
     }
 
     /// Runs, inside a task of this stage, a piece of the next stage, which gets its own report.
-    /// `work` returns its result and how many records that holds.
-    pub fn fused<T>(&self, next: &'static str, work: impl FnOnce() -> (T, usize)) -> T {
-        let start = Instant::now();
-        let (result, records) = work();
+    pub fn fused<T>(&self, next: &'static str, work: impl FnOnce(&mut StageReport) -> T) -> T {
+        let (start, mut piece) = (Instant::now(), StageReport::default());
+        let result = work(&mut piece);
         let mut fused = lock(&self.fused);
         let report = fused.get_or_insert_with(|| StageReport { name: next, ..Default::default() });
-        report.records += records as u64;
+        report.records += piece.records;
+        report.counters.merge(&piece.counters);
         report.elapsed += start.elapsed() / self.engine.threads() as u32;
         result
     }

@@ -102,3 +102,25 @@ pub fn quoted(value: impl AsRef<[u8]>) -> String {
     let shown: String = text.chars().take(LONGEST).map(escaped).collect();
     format!("\"{shown}{}\"", if text.chars().count() > LONGEST { "..." } else { "" })
 }
+
+thread_local! {
+    static CONTAINS_PANICS: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Runs another crate's decoder, which may panic on a damaged file, and makes that an error.
+#[cfg(any(feature = "parquet", feature = "xlsx"))]
+pub(crate) fn contain_panics<T, E: Display>(
+    decode: impl FnOnce() -> Result<T, E>,
+) -> Result<T, String> {
+    CONTAINS_PANICS.set(true);
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
+    CONTAINS_PANICS.set(false);
+    result
+        .map_err(|_| "its structure makes no sense".to_owned())?
+        .map_err(|error| error.to_string())
+}
+
+/// Whether a panic on this thread is about to become an error, so that a hook need not print it.
+pub fn is_panic_contained() -> bool {
+    CONTAINS_PANICS.get()
+}

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::commit::MANIFEST;
+use crate::commit::is_result;
 use crate::{Error, Result};
 
 /// One file of the input, or standard input.
@@ -26,6 +26,18 @@ impl Source {
     /// The file's size, unless it is a stream.
     pub fn length(&self) -> Option<u64> {
         self.length
+    }
+
+    /// The columns that folders named like `country=NL` give to the files below them.
+    pub(crate) fn partition(&self) -> Vec<(String, String)> {
+        let folders = self.path().and_then(Path::parent).into_iter().flatten();
+        let decoded = |text: &str| {
+            percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+        };
+        let column = |(name, value): (&str, &str)| {
+            (decoded(name), decoded(value).replace("__HIVE_DEFAULT_PARTITION__", ""))
+        };
+        folders.filter_map(|folder| folder.to_str()?.split_once('=')).map(column).collect()
     }
 
     pub(crate) fn open(&self) -> Result<Box<dyn Read + Send>> {
@@ -50,8 +62,11 @@ impl Display for Source {
 #[derive(Debug, Default)]
 pub struct Listing {
     sources: Vec<Source>,
-    /// The real paths of everything listed, folders too.
+    /// The real paths of everything listed, so that links lead to nothing twice.
     seen: HashSet<PathBuf>,
+    /// Those of the folders that were found, not named. An empty one may become an output.
+    found_folders: HashSet<PathBuf>,
+    patterns: Vec<glob::Pattern>,
 }
 
 impl Listing {
@@ -66,7 +81,10 @@ impl Listing {
                 None if input == Path::new("-") => {
                     listing.sources.push(Source { path: None, length: None })
                 }
-                None => listing.add(input)?,
+                None => {
+                    listing.add(input)?;
+                    listing.found_folders.remove(&fs::canonicalize(input).unwrap_or_default());
+                }
             }
         }
         listing.sources.sort_by(|a, b| a.path.cmp(&b.path));
@@ -79,14 +97,27 @@ impl Listing {
         &self.sources
     }
 
-    /// The real path of every file and folder that was named or found.
-    pub fn real_paths(&self) -> impl Iterator<Item = &Path> {
-        self.seen.iter().map(PathBuf::as_path)
+    /// Where the inputs really are: every file, and every folder that was named.
+    pub fn real_paths(&self) -> impl Iterator<Item = &Path> + Clone {
+        self.seen.difference(&self.found_folders).map(PathBuf::as_path)
+    }
+
+    /// Whether a new file at this real path would be listed too.
+    pub(crate) fn would_list(&self, path: &Path) -> bool {
+        self.patterns.iter().any(|pattern| path.ancestors().any(|path| pattern.matches_path(path)))
+            || path.ancestors().skip(1).any(|folder| self.seen.contains(folder))
+    }
+
+    /// Keeps another file that the run reads, such as a list of ids, from being an output.
+    pub fn protect(&mut self, path: &Path) {
+        self.seen.extend(fs::canonicalize(path).ok().filter(|path| path.is_file()));
     }
 
     fn add_matches(&mut self, pattern: &str) -> Result<()> {
         let matches = glob::glob(pattern)
             .map_err(|e| Error::data(pattern, format!("bad pattern: {}", e.msg)))?;
+        let absolute = std::path::absolute(pattern).unwrap_or_default();
+        self.patterns.extend(glob::Pattern::new(&absolute.to_string_lossy()));
         let mut found = false;
         for path in matches {
             let path = path.map_err(|e| Error::io(e.path().display(), "list it", e.error()))?;
@@ -102,7 +133,8 @@ impl Listing {
         let failed = |error| Error::io(path.display(), "read it", &error);
         let metadata = fs::metadata(path).map_err(failed)?;
         // A pipe such as /dev/fd/63 has no real path.
-        if !self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.into())) {
+        let real_path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        if !self.seen.insert(real_path.clone()) {
             return Ok(());
         }
         if !metadata.is_dir() {
@@ -110,6 +142,7 @@ impl Listing {
             self.sources.push(Source { path: Some(path.into()), length });
             return Ok(());
         }
+        self.found_folders.insert(real_path);
         let entries =
             fs::read_dir(path).and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
         let mut entries: Vec<PathBuf> = entries.map_err(failed)?;
@@ -120,5 +153,5 @@ impl Listing {
 
 fn is_passed_over(path: &Path) -> bool {
     let first = path.file_name().and_then(|name| name.as_encoded_bytes().first());
-    matches!(first, Some(b'_' | b'.')) || path.join(MANIFEST).exists()
+    matches!(first, Some(b'_' | b'.')) || is_result(path)
 }

@@ -36,8 +36,8 @@ pub(crate) struct Text {
 }
 
 impl Text {
-    /// Unpacks gzip, and decodes text that a byte-order mark or `encoding` says is not UTF-8.
-    pub fn open(source: &Source, encoding: Option<Encoding>) -> Result<Self> {
+    /// The source's bytes, unpacked if they are gzip.
+    pub fn unpack(source: &Source) -> Result<Self> {
         let mut text = Self { stream: source.open()?, is_verbatim: source.length().is_some() };
         if text.peek(source, 2)? == b"\x1f\x8b" {
             text = Self {
@@ -45,14 +45,19 @@ impl Text {
                 is_verbatim: false,
             };
         }
-        let marked =
-            encoding_rs::Encoding::for_bom(&text.peek(source, 3)?).map(|(marked, _)| marked);
-        let encoding = marked.or(encoding.map(|Encoding(named)| named));
-        if encoding.is_some_and(|encoding| encoding != encoding_rs::UTF_8) {
-            let decoder = DecodeReaderBytesBuilder::new().encoding(encoding).build(text.stream);
-            text = Self { stream: Box::new(decoder), is_verbatim: false };
-        }
         Ok(text)
+    }
+
+    /// Decodes bytes that a byte-order mark or `encoding` says are not UTF-8.
+    pub fn decode(mut self, source: &Source, encoding: Option<Encoding>) -> Result<Self> {
+        let marked =
+            encoding_rs::Encoding::for_bom(&self.peek(source, 3)?).map(|(marked, _)| marked);
+        let encoding = marked.or(encoding.map(|Encoding(named)| named));
+        if encoding.is_none_or(|encoding| encoding == encoding_rs::UTF_8) {
+            return Ok(self);
+        }
+        let decoder = DecodeReaderBytesBuilder::new().encoding(encoding).build(self.stream);
+        Ok(Self { stream: Box::new(decoder), is_verbatim: false })
     }
 
     /// Up to `length` bytes, which will be read again.

@@ -1,6 +1,6 @@
 //! The delimited reader against the csv crate, at every size of split.
 
-use itemcf_formats::table::{Comments, Table, TableOptions};
+use itemcf_formats::table::{Comments, Table, TableOptions, Wanted};
 use itemcf_formats::{Error, ErrorKind, Listing};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -22,6 +22,7 @@ fn read(
         encoding: None,
         comments: Comments::Unsure,
         no_header: delimiter.is_some(),
+        sheet: None,
         is_known_name: &|name| name == "a",
     };
     let mut rows = Rows::new();
@@ -29,7 +30,11 @@ fn read(
         return Ok(rows);
     };
     let width = table.head().width;
-    for split in table.splits((0..width).collect(), split_bytes, in_order) {
+    for split in table.splits(
+        &Vec::from_iter((0..width).map(|column| Wanted { column, as_numbers: false })),
+        split_bytes,
+        in_order,
+    ) {
         let split = split?;
         let position = split.position();
         let line = |line| position.error(line, "").line().unwrap();

@@ -3,11 +3,11 @@
 use itemcf_engine::{Engine, Result};
 
 use crate::{
-    HistoryOptions, ItemIndex, ListOptions, ModelOptions, RankedLists, RatingSplit, ScoringRule,
-    SimilarityMatrix, UserVectors,
+    HistoryOptions, ItemIndex, ListOptions, ModelOptions, NeighborLists, RankedLists, RatingSplit,
+    ScoringRule, SimilarityMatrix, UserVectors,
 };
 use crate::{
-    aggregate, item_id_index, pairwise_similarity, partial_multiply, rating_matrix,
+    aggregate, item_id_index, neighbor_lists, pairwise_similarity, partial_multiply, rating_matrix,
     similarity_matrix, user_vectors, weights,
 };
 
@@ -47,18 +47,18 @@ pub fn recommend<T: Send>(
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
     let scores = partial_multiply::PartialMultiply::new(items, rule, options);
-    let aggregate = aggregate::Aggregate::new(items, users, options.top, encode);
+    let aggregate = aggregate::Aggregate { items, users, similarities, options, encode };
     scores.run(engine, users, similarities, &aggregate, deliver)
 }
 
-/// Instead of stages 7 and 8: each item's best `top` neighbours, in the order of the items' ids.
+/// Instead of stages 7 and 8: the items' neighbours, in the order of the items' ids.
 pub fn list_neighbors<T: Send>(
     engine: &Engine,
     items: &ItemIndex,
     similarities: &SimilarityMatrix,
-    top: usize,
+    which: NeighborLists,
     encode: impl Fn(RankedLists) -> T + Sync,
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
-    aggregate::neighbors(engine, items, similarities, top, encode, deliver)
+    neighbor_lists::run(engine, items, similarities, which, encode, deliver)
 }

@@ -26,14 +26,18 @@ impl Filter {
             && self.only_pairs.as_ref().is_none_or(|pairs| pairs.contains_key(&user))
     }
 
+    #[inline]
+    pub(crate) fn admits_all_items(&self) -> bool {
+        self.only_items.is_none()
+            && self.only_pairs.is_none()
+            && self.exclude_items.is_empty()
+            && self.exclude_pairs.is_empty()
+    }
+
     /// Whether an item may be listed for a user who is admitted.
     #[inline]
     pub(crate) fn admits(&self, user: u32, item: u32) -> bool {
-        let is_open = self.only_items.is_none()
-            && self.only_pairs.is_none()
-            && self.exclude_items.is_empty()
-            && self.exclude_pairs.is_empty();
-        if is_open {
+        if self.admits_all_items() {
             return true;
         }
         let allowed =

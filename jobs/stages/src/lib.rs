@@ -19,17 +19,20 @@ mod fixed_point;
 mod id_order;
 mod input;
 mod locality;
+mod neighbor_lists;
 mod options;
+mod ranked_lists;
 
-pub use aggregate::RankedLists;
 pub use filter::{Filter, IndexSet};
 pub use id_order::IdOrder;
 pub use input::{Ids, RatingBatch, RatingSplit};
 pub use item_id_index::ItemIndex;
+pub use neighbor_lists::NeighborLists;
 pub use options::{
     Duplicates, HistoryOptions, ListOptions, ModelOptions, NeighborsOf, RatingScale, Scoring,
     ScoringRule,
 };
 pub use partial_multiply::Scorer;
+pub use ranked_lists::RankedLists;
 pub use similarity_matrix::SimilarityMatrix;
 pub use user_vectors::{Repeats, UserVectors};

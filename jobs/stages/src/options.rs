@@ -1,5 +1,6 @@
 //! The options that the stages take. All of them can change results.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use crate::Filter;
@@ -26,11 +27,18 @@ pub struct HistoryOptions {
     pub read_time: fn(i64) -> i64,
     /// Another way in which times may be meant. Pairs whose rating it would change are counted.
     pub other_reading: Option<fn(i64) -> i64>,
+    /// Mahout's rule: a rating of 0 is no rating, and a user with fewer others is dropped.
+    pub least_nonzero_ratings: Option<u32>,
 }
 
 impl Default for HistoryOptions {
     fn default() -> Self {
-        Self { duplicates: Duplicates::Last, read_time: |time| time, other_reading: None }
+        Self {
+            duplicates: Duplicates::Last,
+            read_time: |time| time,
+            other_reading: None,
+            least_nonzero_ratings: None,
+        }
     }
 }
 
@@ -51,6 +59,9 @@ pub struct ModelOptions {
     pub min_item_users: u32,
     /// A longer history lends a sample of this size to the similarities.
     pub max_user_items: Option<u32>,
+    /// Mahout's sampling: a rating is kept with a chance of this over the larger of its user's and
+    /// its item's numbers of ratings.
+    pub expected_ratings: Option<u32>,
     /// Chooses the samples.
     pub seed: u64,
 }
@@ -90,6 +101,10 @@ pub struct ScoringRule {
     pub scoring: Scoring,
     /// What a rating weighs.
     pub rating_scale: RatingScale,
+    /// An average of fewer terms is not listed.
+    pub least_terms: u32,
+    /// Only this many ratings of a history are used: the largest in size, and any that tie with them.
+    pub strongest: Option<NonZeroUsize>,
 }
 
 /// What goes into each list, in stages 7 and 8.

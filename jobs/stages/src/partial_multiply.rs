@@ -15,6 +15,10 @@ use crate::{
 /// An arithmetic whose sums are scores.
 pub(crate) trait Score: Arithmetic<Left = f64, Right = f32> {
     fn score(sum: Self::Sum) -> f64;
+
+    fn has_terms(_sum: Self::Sum, _least: u32) -> bool {
+        true
+    }
 }
 
 impl Score for Floats {
@@ -31,6 +35,7 @@ pub(crate) struct WeightedAverage;
 pub(crate) struct WeightedSum {
     terms: f64,
     weights: f64,
+    count: u32,
 }
 
 impl Arithmetic for WeightedAverage {
@@ -42,6 +47,7 @@ impl Arithmetic for WeightedAverage {
     fn add(sum: &mut WeightedSum, rating: f64, similarity: f32) {
         sum.terms += rating * f64::from(similarity);
         sum.weights += f64::from(similarity).abs();
+        sum.count += 1;
     }
 }
 
@@ -49,6 +55,10 @@ impl Score for WeightedAverage {
     #[inline(always)]
     fn score(sum: WeightedSum) -> f64 {
         sum.terms / sum.weights
+    }
+
+    fn has_terms(sum: WeightedSum, least: u32) -> bool {
+        sum.count >= least
     }
 }
 
@@ -75,7 +85,8 @@ impl<A: Score> Product for Scored<'_, A> {
     fn factors(&self, user: u32, history: &[Entry<f32>]) -> impl Iterator<Item = (u32, f64)> {
         let PartialMultiply { rule, options, .. } = self.0;
         let history = if options.filter.admits_user(user) { history } else { &[] };
-        let rated = history.iter().filter(|entry| entry.value() != 0.0);
+        let weakest = weakest_used(rule, history);
+        let rated = history.iter().filter(move |entry| entry.value().abs() >= weakest);
         rated.map(move |entry| (entry.column(), weight(rule, entry.value())))
     }
 
@@ -98,9 +109,23 @@ impl<A: Score> Product for Scored<'_, A> {
         let admits = |item| self.0.options.filter.admits(user, item);
         for ((&candidate, &sum), out) in candidates.iter().zip(sums).zip(scores) {
             let score = A::score(sum) as f32;
-            *out = if score > 0.0 && admits(candidate) { score.min(f32::MAX) } else { NO_SCORE };
+            *out = if score > 0.0 && A::has_terms(sum, self.0.rule.least_terms) && admits(candidate)
+            {
+                score.min(f32::MAX)
+            } else {
+                NO_SCORE
+            };
         }
     }
+}
+
+/// The smallest size of rating that is used. A rating of 0 never is.
+fn weakest_used(rule: &ScoringRule, history: &[Entry<f32>]) -> f32 {
+    let above_zero = 0f32.next_up();
+    rule.strongest.filter(|count| count.get() < history.len()).map_or(above_zero, |count| {
+        let mut sizes: Vec<f32> = history.iter().map(|entry| entry.value().abs()).collect();
+        sizes.select_nth_unstable_by(count.get() - 1, |a, b| b.total_cmp(a)).1.max(above_zero)
+    })
 }
 
 #[inline]

@@ -48,6 +48,30 @@ impl Rows<f32, f32> for Lend<'_> {
     }
 }
 
+/// Mahout's sampling, which thins popular items as well as long histories.
+struct Thin<'j> {
+    items: &'j ItemIndex,
+    users: &'j UserVectors,
+    raters: &'j [u32],
+    expected: u32,
+    seed: u64,
+}
+
+impl Rows<f32, f32> for Thin<'_> {
+    fn rewrite(&self, user: u32, lent: &[Entry<f32>], out: &mut Vec<Entry<f32>>) {
+        let seed = xxh3_64_with_seed(self.users.id(user), self.seed);
+        out.extend(lent.iter().filter(|entry| {
+            let rivals = self.raters[entry.column() as usize].max(lent.len() as u32);
+            let draw = || xxh3_64_with_seed(self.items.id(entry.column()), seed) >> 32;
+            rivals <= self.expected || (draw() * u64::from(rivals)) >> 32 < u64::from(self.expected)
+        }));
+    }
+}
+
+fn count_rated(raters: &[u32]) -> usize {
+    raters.iter().filter(|&&users| users > 0).count()
+}
+
 struct Transpose;
 
 impl DenseShuffle<&Block<f32>> for Transpose {
@@ -76,6 +100,17 @@ pub(crate) fn run(
     let lenders = by_user.rows().filter(|(_, lent)| !lent.is_empty()).count() as u64;
 
     let mut raters = stage.count_columns(&by_user)?;
+    let rows_before_sampling = options.expected_ratings.map(|_| count_rated(&raters));
+    if let Some(expected) = options.expected_ratings {
+        let before = by_user.entry_count();
+        by_user = stage.thin_rows(
+            &by_user,
+            &Thin { items, users, raters: &raters, expected, seed: options.seed },
+        )?;
+        raters = stage.count_columns(&by_user)?;
+        stage.count("USED_OBSERVATIONS", by_user.entry_count() as u64);
+        stage.count("NEGLECTED_OBSERVATIONS", (before - by_user.entry_count()) as u64);
+    }
     if options.min_item_users > 1 {
         raters.iter_mut().filter(|n| **n < options.min_item_users).for_each(|n| *n = 0);
         by_user = stage.thin_rows(&by_user, &|_, lent: &[Entry<f32>], out: &mut Vec<_>| {
@@ -88,7 +123,7 @@ pub(crate) fn run(
     let by_item =
         Matrix::new(stage.dense_shuffle(&Transpose, blocks, &ranges)?, by_user.row_count());
 
-    let rows = raters.iter().filter(|&&users| users > 0).count();
+    let rows = rows_before_sampling.unwrap_or_else(|| count_rated(&raters));
     stage.produced(rows);
     stage.count("USERS", lenders);
     stage.count("ROWS", rows as u64);

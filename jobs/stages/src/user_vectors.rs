@@ -88,12 +88,22 @@ impl Reducer<Observation> for ToVectors<'_> {
 
     fn reduce(&self, users: Groups<Observation>, _: &mut Task) -> Result<Self::Output> {
         let (mut ids, mut block) = (Texts::default(), Block::new(0, users.record_count()));
-        let (mut packed, mut disputed_pairs) = (Vec::new(), 0);
+        let (mut packed, mut history) = (Vec::new(), Vec::new());
+        let (mut pairs, mut disputed_pairs) = (0, 0);
         for user in users.iter() {
+            history.clear();
+            disputed_pairs += self.history(user, &mut packed, &mut history);
+            pairs += history.len();
+            if let Some(least) = self.options.least_nonzero_ratings {
+                history.retain(|entry| entry.value() != 0.0);
+                if history.len() < least.max(1) as usize {
+                    continue;
+                }
+            }
             ids.push(self.order.spelling(user.key()));
-            block.push_row(|history| disputed_pairs += self.history(user, &mut packed, history));
+            block.push_row(|out| out.extend_from_slice(&history));
         }
-        let merged_rows = (users.record_count() - block.entries().len()) as u64;
+        let merged_rows = (users.record_count() - pairs) as u64;
         Ok((ids, block.finish(), Repeats { merged_rows, disputed_pairs }))
     }
 }

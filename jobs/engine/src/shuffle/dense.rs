@@ -47,6 +47,11 @@ impl KeyRanges {
         Self::new(ranges)
     }
 
+    /// The ranges, in order.
+    pub fn iter(&self) -> std::slice::Iter<'_, Range<u32>> {
+        self.ranges.iter()
+    }
+
     fn new(ranges: Vec<Range<u32>>) -> Self {
         let range_of_key = (0..).zip(&ranges).flat_map(|(n, keys)| keys.clone().map(move |_| n));
         Self { range_of_key: range_of_key.collect(), ranges }

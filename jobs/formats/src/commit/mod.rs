@@ -13,12 +13,18 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Listing, Result};
 use lock::Lock;
 
 /// The file in a result folder that holds the run's summary and lists the files written.
-pub const MANIFEST: &str = "_itemcf.json";
+const MANIFEST: &str = "_itemcf.json";
 const SUCCESS: &str = "_SUCCESS";
+
+/// Whether a path is a result, which is never read as part of a folder or a pattern. A folder has
+/// its manifest, and a file that was written among inputs has a hidden mark beside it.
+pub(crate) fn is_result(path: &Path) -> bool {
+    path.join(MANIFEST).exists() || swap::hidden_beside(path, "result").exists()
+}
 
 /// What an output is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +43,7 @@ pub struct Destination {
     overwrite: bool,
     paths: Paths,
     previous: Option<Value>,
+    is_among_inputs: bool,
     parts: Vec<String>,
     _lock: Lock,
 }
@@ -49,18 +56,14 @@ struct Paths {
 }
 
 impl Destination {
-    /// Checks that `path` may be replaced and is none of `inputs`, which are real paths, and locks
+    /// Checks that `path` may be replaced and is none of `inputs`, and locks
     /// it. A folder that itemcf wrote may be replaced, and any file only with `overwrite`.
-    pub fn claim<'a>(
-        path: &Path,
-        shape: Shape,
-        overwrite: bool,
-        inputs: impl Iterator<Item = &'a Path>,
-    ) -> Result<Self> {
+    pub fn claim(path: &Path, shape: Shape, overwrite: bool, inputs: &Listing) -> Result<Self> {
         let name = path.display().to_string();
         let failed = |error| Error::io(&name, "write there", &error);
         let target = guard::real_path(path).map_err(failed)?;
-        guard::check_place(&name, &target, inputs)?;
+        guard::check_place(&name, &target, inputs.real_paths())?;
+        let is_among_inputs = inputs.would_list(&target);
         fs::create_dir_all(target.parent().unwrap_or(&target)).map_err(failed)?;
 
         let hidden = |ending| swap::hidden_beside(&target, ending);
@@ -74,11 +77,26 @@ impl Destination {
             overwrite,
             paths,
             previous,
+            is_among_inputs,
             parts: Vec::new(),
             _lock: lock,
         };
         swap::stage(&destination.paths, shape).map_err(failed)?;
         Ok(destination)
+    }
+
+    /// Fails if two outputs of one run are the same, or one lies in the other.
+    pub fn check_apart(a: &Path, b: &Path) -> Result<()> {
+        match (guard::real_path(a), guard::real_path(b)) {
+            (Ok(real_a), Ok(real_b))
+                if real_a.starts_with(&real_b) || real_b.starts_with(&real_a) =>
+            {
+                let message = format!("this overlaps the other output, {}", b.display());
+                Err(Error::new(ErrorKind::Refused, a.display(), message)
+                    .hint("put them side by side"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The manifest of the folder that will be replaced.
@@ -113,6 +131,10 @@ impl Destination {
                 let written = file.write_all(content.as_bytes()).and_then(|()| file.finish());
                 written.map_err(|error| self.write_error(&error))?;
             }
+        }
+        if self.shape == Shape::File && self.is_among_inputs {
+            let mark = swap::hidden_beside(&self.paths.target, "result");
+            File::create(mark).map_err(|error| self.write_error(&error))?;
         }
         // Someone may have put a file there while the job ran.
         guard::check_contents(&self.name, &self.paths.target, self.shape, self.overwrite)?;

@@ -44,11 +44,25 @@ pub(super) struct Buffers {
     pub lines: Vec<u64>,
     pub commented: Vec<usize>,
     pub faults: Vec<Fault>,
+    /// The line that comes next, counted from 0 at the start of the split.
+    pub next_line: u64,
 }
 
 impl Buffers {
     pub fn new(columns: usize) -> Self {
         Self { columns: vec![Vec::new(); columns], ..Self::default() }
+    }
+
+    /// The rows so far, whose spans point into `bytes`.
+    pub fn batch<'a>(&'a self, bytes: &'a [u8], expected_rows: usize) -> Batch<'a> {
+        let columns = self.columns.iter().map(|spans| (Cells { bytes, spans }, None)).collect();
+        Batch {
+            columns,
+            lines: &self.lines,
+            commented: &self.commented,
+            faults: &self.faults,
+            expected_rows,
+        }
     }
 
     pub fn clear(&mut self) {
@@ -61,15 +75,17 @@ impl Buffers {
 
 /// Some consecutive rows of a split.
 pub struct Batch<'a> {
-    pub(super) bytes: &'a [u8],
-    pub(super) buffers: &'a Buffers,
+    pub(super) columns: Vec<(Cells<'a>, Option<&'a [f64]>)>,
+    pub(super) lines: &'a [u64],
+    pub(super) commented: &'a [usize],
+    pub(super) faults: &'a [Fault],
     pub(super) expected_rows: usize,
 }
 
 impl<'a> Batch<'a> {
     /// The number of rows.
     pub fn len(&self) -> usize {
-        self.buffers.lines.len()
+        self.lines.len()
     }
 
     /// Whether there are no rows. There may still be faults.
@@ -79,22 +95,28 @@ impl<'a> Batch<'a> {
 
     /// One of the chosen columns, by its place in the choice.
     pub fn column(&self, index: usize) -> Cells<'a> {
-        Cells { bytes: self.bytes, spans: &self.buffers.columns[index] }
+        self.columns[index].0
+    }
+
+    /// The same column as finite numbers, if it was wanted so and is stored so. Its cells are then
+    /// empty. Times are seconds since 1970.
+    pub fn numbers(&self, index: usize) -> Option<&'a [f64]> {
+        self.columns[index].1
     }
 
     /// The line on which a row starts, counted from 0 at the start of the split.
     pub fn line(&self, row: usize) -> u64 {
-        self.buffers.lines[row]
+        self.lines[row]
     }
 
     /// The rows that start with `#`, under [`Comments::Unsure`](super::Comments::Unsure).
     pub fn commented(&self) -> &'a [usize] {
-        &self.buffers.commented
+        self.commented
     }
 
     /// The lines among these rows that are not rows.
     pub fn faults(&self) -> &'a [Fault] {
-        &self.buffers.faults
+        self.faults
     }
 
     /// A guess at the rows in the whole split, a little on the high side.

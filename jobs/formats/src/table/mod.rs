@@ -1,16 +1,28 @@
 //! Files as tables. A [`Table`] decides its layout once, from a sample of its first rows. The
 //! caller then chooses columns, and each [`Split`] gives batches of them on any thread.
 
+#[cfg(feature = "parquet")]
+mod arrow;
 mod batch;
 mod delimited;
 mod header;
+mod json;
+mod lines;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod position;
 mod split;
+mod text_split;
+#[cfg(feature = "xlsx")]
+mod xlsx;
 
 pub use batch::{Batch, Cells, Fault, Span};
 pub use delimited::Delimiter;
-pub use split::{Position, Split, Splits};
+pub use position::Position;
+pub use split::{Split, Splits, Wanted};
+use text_split::{Layout, TextTable};
 
-use crate::text::Text;
+use crate::text::{Text, UTF8_BOM};
 use crate::{Encoding, Error, Result, Source};
 
 /// The longest line, in bytes.
@@ -30,6 +42,8 @@ pub struct TableOptions<'a> {
     pub comments: Comments,
     /// Whether the first row is data even if it looks like a header.
     pub no_header: bool,
+    /// The sheet of a workbook.
+    pub sheet: Option<&'a str>,
     /// Whether a word is a column name that the caller knows. Such names mark a header.
     pub is_known_name: &'a (dyn Fn(&str) -> bool + Sync),
 }
@@ -70,36 +84,98 @@ pub struct Head {
 pub struct Table {
     source: Source,
     head: Head,
-    layout: delimited::Layout,
-    text: Text,
+    body: Body,
+    format: String,
+    /// The values of the last columns, which come from the names of the file's folders.
+    constants: Vec<String>,
+}
+
+enum Body {
+    Text(TextTable),
+    #[cfg(feature = "parquet")]
+    Parquet(parquet::ParquetFile),
 }
 
 impl Table {
-    /// Opens a file and decides its layout. Gives `None` if it holds nothing but blank lines and
-    /// comments.
+    /// Opens a file and decides its layout, by its content and never by its name. Gives `None` if
+    /// it holds nothing but blank lines and comments.
     pub fn open(source: &Source, options: &TableOptions) -> Result<Option<Self>> {
-        let mut text = Text::open(source, options.encoding)?;
+        let mut bytes = Text::unpack(source)?;
+        let table = match &bytes.peek(source, 5)?[..] {
+            #[cfg(feature = "parquet")]
+            [b'P', b'A', b'R', b'1', ..0x20] => {
+                let (file, head) = parquet::ParquetFile::open(source, bytes)?;
+                Some(Self::new(source, head, Body::Parquet(file), "Parquet".into()))
+            }
+            #[cfg(feature = "xlsx")]
+            [b'P', b'K', 3, 4, _] => {
+                let (sheet, text) = xlsx::sheet_as_text(source, bytes, options)?;
+                let text =
+                    Text { stream: Box::new(std::io::Cursor::new(text)), is_verbatim: false };
+                let options = TableOptions { delimiter: Some(Delimiter::Byte(b',')), ..*options };
+                let format = format!("the sheet {} of a workbook", crate::quoted(sheet));
+                Self::of_text(source, text, &options)?.map(|table| Self { format, ..table })
+            }
+            _ => Self::of_text(source, bytes.decode(source, options.encoding)?, options)?,
+        };
+        Ok(table.map(Self::with_partition))
+    }
+
+    /// Opens a file as lines of UTF-8 or any other bytes, each a row of one cell.
+    pub fn of_lines(source: &Source) -> Result<Self> {
+        let mut text = Text::unpack(source)?;
+        let start = if text.peek(source, 3)? == UTF8_BOM { UTF8_BOM.len() } else { 0 };
+        let body = Body::Text(TextTable { text, layout: Layout::Lines, start: (start, 1) });
+        Ok(Self::new(source, Head { width: 1, ..Head::default() }, body, "lines".into()))
+    }
+
+    fn new(source: &Source, head: Head, body: Body, format: String) -> Self {
+        Self { source: source.clone(), head, body, format, constants: Vec::new() }
+    }
+
+    fn of_text(source: &Source, mut text: Text, options: &TableOptions) -> Result<Option<Self>> {
         let mut length = SAMPLE_BYTES;
         loop {
             let start = text.peek(source, length)?;
-            refuse_non_tables(source, &start)?;
             let is_whole = start.len() < length;
-            let found = delimited::Layout::detect(&start, is_whole, options);
+            let found = detect(source, &start, is_whole, options)?;
             // Long rows or a long preamble need a longer look.
-            let rows = found.as_ref().map_or(0, |(_, head)| head.sample.len());
-            if is_whole || rows >= 20 || (length > LONGEST_LINE && found.is_some()) {
-                return Ok(found.map(|(layout, head)| Self {
-                    source: source.clone(),
+            let rows = found.as_ref().map_or(0, |(_, head, _)| head.sample.len());
+            if is_whole || rows >= 20 || (length > LONGEST_LINE && rows > 0) {
+                let Some((layout, head, start)) = found else { return Ok(None) };
+                let format = match &layout {
+                    Layout::Delimited(layout) => {
+                        let header = if head.names.is_some() { "a header" } else { "no header" };
+                        format!("text parted by {}, with {header}", layout.dialect.delimiter)
+                    }
+                    _ if head.width == 0 => return Err(not_json_lines(source)),
+                    _ => "JSON Lines".into(),
+                };
+                return Ok(Some(Self::new(
+                    source,
                     head,
-                    layout,
-                    text,
-                }));
+                    Body::Text(TextTable { text, layout, start }),
+                    format,
+                )));
             }
             if length > LONGEST_LINE {
-                return Err(split::line_too_long(source).at("line", 1 + split::count_lines(&start)));
+                return Err(text_split::line_too_long(source)
+                    .at("line", 1 + text_split::count_lines(&start)));
             }
             length = (length * 16).min(LONGEST_LINE + SAMPLE_BYTES);
         }
+    }
+
+    fn with_partition(mut self) -> Self {
+        for (name, value) in self.source.partition() {
+            if let Some(names) = self.head.names.as_mut().filter(|names| !names.contains(&name)) {
+                names.push(name);
+                self.head.width += 1;
+                self.head.sample.iter_mut().for_each(|row| row.fields.push(value.clone()));
+                self.constants.push(value);
+            }
+        }
+        self
     }
 
     /// The header and the first rows.
@@ -109,24 +185,36 @@ impl Table {
 
     /// What parts the fields, if the table is delimited text.
     pub fn delimiter(&self) -> Option<Delimiter> {
-        Some(self.layout.dialect.delimiter)
+        match &self.body {
+            Body::Text(TextTable { layout: Layout::Delimited(layout), .. }) => {
+                Some(layout.dialect.delimiter)
+            }
+            _ => None,
+        }
     }
 
     /// The format, in words.
-    pub fn format(&self) -> String {
-        let header = if self.head.names.is_some() { "a header" } else { "no header" };
-        format!("text parted by {}, with {header}", self.layout.dialect.delimiter)
+    pub fn format(&self) -> &str {
+        &self.format
     }
 
     /// Cuts the table into splits of about `split_bytes`, which give these columns in this order.
-    /// With `in_order`, or for a stream, one reader cuts the text as it goes.
-    pub fn splits(self, columns: Vec<usize>, split_bytes: usize, in_order: bool) -> Splits {
+    /// With `in_order`, or for a stream, one reader cuts text as it goes.
+    pub fn splits(self, columns: &[Wanted], split_bytes: usize, in_order: bool) -> Splits {
         Splits::new(self, columns, split_bytes, in_order)
     }
 }
 
-fn refuse_non_tables(source: &Source, start: &[u8]) -> Result<()> {
-    let start = start.strip_prefix(crate::text::UTF8_BOM).unwrap_or(start).trim_ascii_start();
+/// A layout, a head, and the byte and the line at which the data starts.
+type Detected = (Layout, Head, (usize, u64));
+
+fn detect(
+    source: &Source,
+    text: &[u8],
+    is_whole: bool,
+    options: &TableOptions,
+) -> Result<Option<Detected>> {
+    let start = text.strip_prefix(UTF8_BOM).unwrap_or(text).trim_ascii_start();
     let start = &start[..start.len().min(1024)];
     let opens_with =
         |tag: &&str| start.get(..tag.len()).is_some_and(|s| s.eq_ignore_ascii_case(tag.as_bytes()));
@@ -137,7 +225,32 @@ fn refuse_non_tables(source: &Source, start: &[u8]) -> Result<()> {
     }
     if start.contains(&0) {
         let error = Error::data(source, "this is not text, nor a format that itemcf reads");
-        return Err(error.hint("unpack it if it is an archive; for UTF-16 without a byte-order mark, pass --encoding utf-16le"));
+        return Err(error.hint("save it as CSV, xlsx or Parquet; for UTF-16 with no byte-order mark, pass --encoding utf-16le"));
     }
-    Ok(())
+    if start
+        .strip_prefix(b"[")
+        .is_some_and(|rest| matches!(rest.trim_ascii_start(), [b'{' | b'[' | b']', ..]))
+    {
+        return Err(not_json_lines(source));
+    }
+    if json::starts_object(start) && options.delimiter.is_none() {
+        let head = json::head(text, is_whole);
+        return Ok(Some((Layout::Json(head.names.clone().unwrap_or_default()), head, (0, 1))));
+    }
+    Ok(delimited::Layout::detect(text, is_whole, options)
+        .map(|(layout, head, start)| (Layout::Delimited(layout), head, start)))
+}
+
+fn not_json_lines(source: &Source) -> Error {
+    Error::data(source, "this looks like JSON, but not JSON Lines: a whole object on each line, nested under 128 deep")
+        .at("line", 1)
+        .hint("convert an array with jq -c '.[]', and indented objects with jq -c .")
+}
+
+/// A number as spreadsheets show one that has too many digits: `1.5E+17`.
+#[cfg(any(feature = "parquet", feature = "xlsx"))]
+fn with_exponent(number: f64) -> String {
+    let spelt = format!("{number:E}");
+    let (mantissa, exponent) = spelt.split_once('E').unwrap_or((&spelt, ""));
+    format!("{mantissa}E+{exponent:0>2}")
 }

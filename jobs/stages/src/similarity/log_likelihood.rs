@@ -5,11 +5,20 @@ use super::{DataStats, Similarity};
 /// How surely two items meet more often than chance, by Dunning's G² test. Ignores rating values.
 #[derive(Clone, Debug, Default)]
 pub struct LogLikelihood {
+    is_unsigned: bool,
     users: usize,
     /// `x ln x` from 0 up, as far as an item's users go.
     from_zero: Vec<f64>,
     /// `x ln x` from the number of users down, as far as two items' users go.
     from_users: Vec<f64>,
+}
+
+impl LogLikelihood {
+    /// As in Mahout, where items that avoid each other score as high as those that go together.
+    #[doc(hidden)]
+    pub fn unsigned() -> Self {
+        Self { is_unsigned: true, ..Self::default() }
+    }
 }
 
 impl Similarity for LogLikelihood {
@@ -22,13 +31,14 @@ impl Similarity for LogLikelihood {
         let (users, most) = (data.users as usize, data.most_item_users as usize);
         let from_zero = (0..=most).map(x_ln_x).collect();
         let from_users = (0..=users).rev().take(2 * most + 1).map(x_ln_x).collect();
-        Some(Arc::new(Self { users, from_zero, from_users }))
+        Some(Arc::new(Self { users, from_zero, from_users, ..*self }))
     }
 
     #[inline]
     fn score(&self, both: f64, a: f64, b: f64) -> f64 {
         // 0 for independent items too, whose G² would otherwise be rounding noise.
-        if both * self.users as f64 <= a * b {
+        let (met, by_chance) = (both * self.users as f64, a * b);
+        if met == by_chance || (met < by_chance && !self.is_unsigned) {
             return 0.0;
         }
         let (both, a, b) = (both as u32 as usize, a as u32 as usize, b as u32 as usize);

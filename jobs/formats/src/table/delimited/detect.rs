@@ -75,18 +75,20 @@ impl Sample {
 }
 
 impl Layout {
-    /// Gives `None` if `text` holds no row.
+    /// Also gives the byte and the line at which the data starts, or `None` if `text` has no row.
     pub(in crate::table) fn detect(
         text: &[u8],
         is_whole: bool,
         options: &TableOptions,
-    ) -> Option<(Self, Head)> {
+    ) -> Option<(Self, Head, (usize, u64))> {
         let (declared, start) = declared_delimiter(text);
         let sample_with = |delimiter| {
             Sample::new(text, start, is_whole, Dialect { delimiter, comments: options.comments })
         };
-        let sample =
-            options.delimiter.or(declared).map_or_else(|| best_sample(sample_with), sample_with);
+        let sample = options
+            .delimiter
+            .or(declared)
+            .map_or_else(|| best_sample(text, sample_with), sample_with);
         if sample.evidence().is_empty() {
             return None;
         }
@@ -133,10 +135,9 @@ impl Layout {
             header: head.names.clone().unwrap_or_default(),
             required: width,
             allowed,
-            start: found.first_data.checked_sub(1).and_then(after).unwrap_or(start),
             has_long_rows: sample.has_long_rows,
         };
-        Some((layout, head))
+        Some((layout, head, found.first_data.checked_sub(1).and_then(after).unwrap_or(start)))
     }
 }
 
@@ -158,14 +159,18 @@ fn declared_delimiter(text: &[u8]) -> (Option<Delimiter>, (usize, u64)) {
 }
 
 /// The delimiter that gives the most rows one width, and then the most fields.
-fn best_sample(sample_with: impl Fn(Delimiter) -> Sample) -> Sample {
+fn best_sample(text: &[u8], sample_with: impl Fn(Delimiter) -> Sample) -> Sample {
     let rank = |sample: &Sample| {
         let (width, share) = sample.fit();
         (share, width)
     };
     let better = |best: Sample, next: Sample| if rank(&next) > rank(&best) { next } else { best };
-    let best =
-        CANDIDATES[1..].iter().map(|&d| sample_with(d)).fold(sample_with(CANDIDATES[0]), better);
+    let occurs = |delimiter: &Delimiter| match *delimiter {
+        Delimiter::Byte(byte) => memchr::memchr(byte, text).is_some(),
+        _ => memchr::memmem::find(text, b"::").is_some(),
+    };
+    let best = CANDIDATES.into_iter().filter(occurs).map(&sample_with).reduce(better);
+    let best = best.unwrap_or_else(|| sample_with(Delimiter::Byte(b',')));
     let (share, width) = rank(&best);
     if share >= 90 && width > 2 {
         return best;

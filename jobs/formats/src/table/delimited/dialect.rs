@@ -147,7 +147,7 @@ impl Dialect {
                 _ => Quote::Literal,
             };
             if let Quote::Closed { at: close, is_escaped } = quote {
-                row.lines += crate::table::split::count_lines(&text[at..close]);
+                row.lines += crate::table::text_split::count_lines(&text[at..close]);
                 fields.push(trimmed(text, at + 1, close, is_escaped));
                 at = self.after_quote(text, close);
             } else {

@@ -5,8 +5,8 @@ mod dialect;
 mod reader;
 
 pub use dialect::Delimiter;
-pub(super) use dialect::{Dialect, after_line_end};
-pub(super) use reader::Reader;
+pub(super) use dialect::{Dialect, after_line_end, trimmed};
+pub(super) use reader::{Reader, Scratch};
 
 /// Everything that is decided once for a file of delimited text.
 #[derive(Clone, Debug)]
@@ -18,8 +18,6 @@ pub(super) struct Layout {
     pub required: usize,
     /// Any fields after this many must be empty.
     pub allowed: usize,
-    /// Where the data starts: the byte, and the line from 1.
-    pub start: (usize, u64),
     /// Whether the sample has a line break in quotes, so that cutting at line ends is unsafe.
     pub has_long_rows: bool,
 }

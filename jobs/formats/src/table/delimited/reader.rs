@@ -12,20 +12,19 @@ use crate::table::{Comments, Fault};
 use crate::text::UTF8_BOM;
 
 pub(in crate::table) struct Reader<'t> {
-    layout: &'t Layout,
-    columns: &'t [usize],
+    pub layout: &'t Layout,
+    pub columns: &'t [usize],
+    pub scratch: &'t mut Scratch,
+}
+
+#[derive(Default)]
+pub(in crate::table) struct Scratch {
     /// The places of delimiters, quotes and line ends.
     marks: Vec<u32>,
     fields: Vec<Field>,
-    /// The line that comes next, counted from 0 at the start of the split.
-    pub line: u64,
 }
 
-impl<'t> Reader<'t> {
-    pub fn new(layout: &'t Layout, columns: &'t [usize]) -> Self {
-        Self { layout, columns, marks: Vec::new(), fields: Vec::new(), line: 0 }
-    }
-
+impl Reader<'_> {
     /// Reads the complete rows that start before `limit`, and returns where the next one starts.
     pub fn read(
         &mut self,
@@ -36,7 +35,7 @@ impl<'t> Reader<'t> {
     ) -> usize {
         let (delimiter, marks, may_be_padded) = match self.layout.dialect.delimiter {
             Delimiter::Byte(delimiter) => {
-                let (marks, padded) = dispatch!(Level::new(), simd => find_marks(simd, text, delimiter, &mut self.marks));
+                let (marks, padded) = dispatch!(Level::new(), simd => find_marks(simd, text, delimiter, &mut self.scratch.marks));
                 (delimiter, marks, padded)
             }
             _ => (0, 0, true),
@@ -45,21 +44,24 @@ impl<'t> Reader<'t> {
         loop {
             let plain = PlainRows { layout: self.layout, text, delimiter, limit };
             let rows_before = out.lines.len();
-            at = plain.cut(at, &self.marks[..marks], &mut mark, self.columns, out);
+            at = plain.cut(at, &self.scratch.marks[..marks], &mut mark, self.columns, out);
             let rows = (out.columns.first().map_or(0, Vec::len) - rows_before) as u64;
-            out.lines.extend(self.line..self.line + rows);
-            self.line += rows;
+            out.lines.extend(out.next_line..out.next_line + rows);
+            out.next_line += rows;
             if at >= limit {
                 break;
             }
-            let Some(row) = self.layout.dialect.cut_row(text, at, is_whole, &mut self.fields)
+            let Some(row) =
+                self.layout.dialect.cut_row(text, at, is_whole, &mut self.scratch.fields)
             else {
                 break;
             };
             self.take_row(text, &row, out);
-            (at, self.line) = (row.next, self.line + row.lines);
-            mark +=
-                self.marks[mark..marks].iter().take_while(|&&place| (place as usize) < at).count();
+            (at, out.next_line) = (row.next, out.next_line + row.lines);
+            mark += self.scratch.marks[mark..marks]
+                .iter()
+                .take_while(|&&place| (place as usize) < at)
+                .count();
         }
         if may_be_padded {
             for span in out.columns.iter_mut().flatten() {
@@ -72,7 +74,7 @@ impl<'t> Reader<'t> {
 
     fn take_row(&self, text: &mut [u8], row: &Row, out: &mut Buffers) {
         let Layout { required, allowed, dialect, .. } = *self.layout;
-        let fields = &self.fields[..];
+        let fields = &self.scratch.fields[..];
         let filled =
             fields.iter().rposition(|field| field.start < field.end).map_or(0, |last| last + 1);
         let is_skipped_comment = row.is_comment && dialect.comments == Comments::Yes;
@@ -97,20 +99,20 @@ impl<'t> Reader<'t> {
             None
         };
         if let Some(message) = problem {
-            out.faults.extend((!row.is_comment).then_some(Fault { line: self.line, message }));
+            out.faults.extend((!row.is_comment).then_some(Fault { line: out.next_line, message }));
             return;
         }
         if row.is_comment {
             out.commented.push(out.lines.len());
         }
-        out.lines.push(self.line);
+        out.lines.push(out.next_line);
         for (&column, spans) in self.columns.iter().zip(&mut out.columns) {
             spans.push([fields[column].start as u32, fields[column].unescape(text) as u32]);
         }
     }
 
     fn is_header(&self, text: &[u8]) -> bool {
-        let (header, fields) = (&self.layout.header, &self.fields);
+        let (header, fields) = (&self.layout.header, &self.scratch.fields);
         let is_name = |(name, field): (&String, &Field)| {
             let field = &text[field.start..field.end];
             field == name.as_bytes()
