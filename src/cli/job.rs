@@ -122,11 +122,15 @@ impl Job {
 
     /// The inputs in one spelling, by which the next run knows that it has the same ones.
     pub fn absolute_inputs(&self) -> Vec<String> {
-        let absolute =
-            |path: &PathBuf| std::path::absolute(path).ok().filter(|_| path != Path::new("-"));
-        let spelt = |path: &PathBuf| {
-            absolute(path).as_ref().unwrap_or(path).components().as_path().display().to_string()
+        // The last name is not followed: a link to the newest export is the same input every day.
+        let resolved = |path: &PathBuf| {
+            let absolute = std::path::absolute(path).ok().filter(|_| path != Path::new("-"))?;
+            let folder = absolute.parent()?;
+            Some(
+                folder.canonicalize().unwrap_or_else(|_| folder.into()).join(absolute.file_name()?),
+            )
         };
+        let spelt = |path: &PathBuf| resolved(path).as_ref().unwrap_or(path).display().to_string();
         let mut inputs: Vec<_> = self.inputs.iter().map(spelt).collect();
         inputs.sort();
         inputs
@@ -154,11 +158,17 @@ impl Job {
         let previous = output
             .previous()
             .filter(|previous| previous["inputs"] == serde_json::json!(self.absolute_inputs()));
-        match previous.and_then(|previous| previous["read"]["rows"].as_u64()) {
-            Some(before) if 2 * read.rows < before && !self.allow_shrink => {
+        // Rows that the options leave out are there all the same; rows that lack a value are not.
+        let sound_rows = |read: &serde_json::Value| {
+            let lacking =
+                ["anonymous", "bad"].map(|reason| read["skipped"][reason].as_u64().unwrap_or(0));
+            read["rows"].as_u64().unwrap_or(0).saturating_sub(lacking.iter().sum())
+        };
+        let rows = sound_rows(&serde_json::json!(read));
+        match previous.map(|previous| sound_rows(&previous["read"])) {
+            Some(before) if 2 * rows < before && !self.allow_shrink => {
                 let message = format!(
-                    "there are {} rows, under half of the {before} behind the last result, which is kept",
-                    read.rows
+                    "there are {rows} rows, under half of the {before} behind the last result, which is kept"
                 );
                 Err(FileError::data(name, message)
                     .hint("check that the export is whole, or pass --allow-shrink")
@@ -176,7 +186,7 @@ impl Job {
             matches.iter().find(is_futile).filter(|_| !self.allows_no_match)
         {
             return Err(Error::Value(format!(
-                "--{filter} matches nothing: none of its {listed} lines is in the ratings\n  hint: spell the ids as the ratings do"
+                "--{filter} matches nothing in the ratings, with its {listed} lines\n  hint: check that the file is whole, and spells ids as the ratings do"
             )));
         }
         let (read, ignored) =

@@ -82,7 +82,16 @@ impl Report<'_> {
             let rule = match read.duplicates {
                 "sum" => "their ratings were added",
                 "max" => "the largest rating was kept",
-                _ => "the newest was kept",
+                _ if self.job.reading.boolean => "each pair counts once",
+                _ if read
+                    .layouts
+                    .iter()
+                    .flat_map(|layout| &layout.columns)
+                    .any(|(role, _)| role == "timestamp") =>
+                {
+                    "the newest was kept"
+                }
+                _ => "the last was kept",
             };
             writeln!(text, "  {merged} duplicate rows repeated a pair; {rule}")?;
         }
@@ -157,8 +166,7 @@ impl Report<'_> {
         let reasons: Vec<_> =
             counted.map(|(users, why)| format!("{} {why}", HumanCount(users))).collect();
         (!reasons.is_empty()).then(|| {
-            format!(
-                "{short} users got fewer than {top} items, and {empty} got none: {}",
+            format!("Users with an empty list: {empty}. With fewer than {top} items: {short}. Of all these, {}",
                 reasons.join("; ")
             )
         })
@@ -172,6 +180,12 @@ impl Report<'_> {
                 "skipped {} bad {rows}:\n  {}",
                 self.read.skipped.bad,
                 self.read.bad_rows.join("\n  ")
+            ));
+        }
+        for id in &self.read.suspect_users {
+            warnings.push(format!(
+                "{} was taken as one user; if it stands for none, list it in --ignore-users",
+                quoted(id)
             ));
         }
         if self.written.lists == 0 {

@@ -79,6 +79,15 @@ impl Columns {
             return Err(file.missing(Event));
         }
 
+        if let Some(earlier) = earlier
+            .filter(|earlier| earlier.rating.is_some() != rating.is_some() && !options.boolean)
+        {
+            let error = file.error(format!(
+                "only one of this file and {} has a column of ratings",
+                earlier.layout.file
+            ));
+            return Err(error.hint("pass --boolean to count every row as 1"));
+        }
         let is_quantity =
             place(Rating).and_then(|column| file.name(column)).is_some_and(names::is_quantity);
         let is_summed = !options.boolean && (is_quantity || event.is_some());
@@ -255,6 +264,15 @@ impl File<'_> {
 
     /// The usual order, for the roles and columns that the options leave open.
     fn assign_by_position(&self, roles: &mut [ColumnRole]) -> Result<()> {
+        if let Some((name, _)) = self.source.partition().iter().find(|(name, _)| {
+            names::meaning(name).is_some_and(|m| matches!(m.role, User | Item | Rating))
+        }) {
+            let error = self.error(format!(
+                "a folder's name gives the column {}, but the file has no header for the others",
+                quoted(name)
+            ));
+            return Err(error.hint("export it with a header, or as Parquet"));
+        }
         let is_default = roles.iter().all(|&role| role == ColumnRole::Skip);
         let third = if self.options.event_weights.is_some() { Event } else { Rating };
         for (column, role) in

@@ -21,7 +21,8 @@ pub struct Condition {
 #[derive(Clone, Copy, Debug)]
 enum Value {
     Number(f64),
-    Time(i64),
+    /// The first and last moment that it covers. A date alone is the whole day.
+    Time(i64, i64),
     Text,
 }
 
@@ -61,7 +62,12 @@ impl FromStr for Condition {
             DateOrders::default().parse(unquoted(text).as_bytes(), None).filter(|_| is_iso_date);
         // A long number is an id, whose digits a float would lose.
         let number = text.parse().ok().filter(|number: &f64| number.abs() < 1e15);
-        let value = number.map(Value::Number).or(time.map(Value::Time)).unwrap_or(Value::Text);
+        let value = number
+            .map(Value::Number)
+            .or(time.map(|time| {
+                Value::Time(time, if text.contains(':') { time } else { time + time::DAY - 1 })
+            }))
+            .unwrap_or(Value::Text);
         if matches!(value, Value::Text) && passes[0] != passes[2] {
             return Err(
                 "only a number, or a date such as 2024-03-14, can be less or greater".into()
@@ -91,15 +97,21 @@ impl Condition {
         let order = match self.value {
             _ if cell == self.text.as_bytes() => Ok(Some(Ordering::Equal)),
             _ if cell.is_empty() => Ok(None),
+            // Every program spells these two in its own case.
+            Value::Text
+                if ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(&self.text)) =>
+            {
+                Ok(cell.eq_ignore_ascii_case(self.text.as_bytes()).then_some(Ordering::Equal))
+            }
             Value::Text => Ok(None),
             Value::Number(value) => {
                 numbers.parse(cell).map(|number| number.partial_cmp(&value)).map_err(|_| "a number")
             }
-            Value::Time(value) => match DateOrders::default().parse(cell, time_format) {
+            Value::Time(first, last) => match DateOrders::default().parse(cell, time_format) {
                 Some(time) if time::is_ambiguous(time) => {
                     return Err("a date whose day and month are known, from --time-format");
                 }
-                time => time.map(|time| Some(time.cmp(&value))).ok_or("a date"),
+                time => time.map(|time| Some(time.cmp(&time.clamp(first, last)))).ok_or("a date"),
             },
         };
         match order {

@@ -394,7 +394,7 @@ impl Problem {
             Self::User(NotAnId::Missing) => "pass --skip-anonymous to leave out rows that have no user, such as guests' orders".into(),
             Self::User(NotAnId::NotUtf8) | Self::Item(NotAnId::NotUtf8) => "name the file's encoding, as in --encoding latin1".into(),
             Self::User(NotAnId::Mangled) | Self::Item(NotAnId::Mangled) => "export the file again from its source, with that column as text".into(),
-            Self::Rating(NotANumber::Unreadable) => format!("{SKIP_HINT}, or --boolean to ignore ratings"),
+            Self::Rating(NotANumber::Unreadable) => format!("{SKIP_HINT}, --boolean to ignore ratings, or --rating-column if they are in another column"),
             Self::Rating(NotANumber::Ambiguous) => "pass --decimal-mark point or --decimal-mark comma".into(),
             Self::Event => "add it to --event-weights, or leave its rows out with --where".into(),
             Self::Time => "pass --time-format, or say with --columns that this is no timestamp, or pass --skip-bad-rows".into(),

@@ -59,7 +59,9 @@ impl NotAnId {
             Self::Missing => format!("is {value}, which stands for no value"),
             Self::TooLong => format!("is longer than the limit of 4 KiB: {value}"),
             Self::Mangled => {
-                format!("is {value}: a spreadsheet has rounded it, and its digits are lost")
+                format!(
+                    "is {value}: a spreadsheet or a float column has rounded it, and its digits are lost"
+                )
             }
             Self::NotUtf8 => {
                 format!("is not valid text in UTF-8, or in the encoding given: {value}")

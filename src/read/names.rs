@@ -20,7 +20,6 @@ const USERS: &[&str] = &[
     "reviewer",
     "buyer",
     "shopper",
-    "account",
     "person",
     "profile",
     "player",
@@ -33,12 +32,12 @@ const USERS: &[&str] = &[
 ];
 const ITEMS: &[&str] = &[
     "item", "product", "prod", "sku", "stock", "article", "movie", "film", "book", "isbn", "asin",
-    "track", "song", "video", "game", "anime", "business", "content", "recipe", "course", "goods",
+    "track", "song", "video", "game", "anime", "business", "recipe", "course", "goods",
 ];
 /// Things that are the user or the item only if nothing above is.
-const OTHER_USERS: &[&str] = &["uid", "session", "email", "login"];
+const OTHER_USERS: &[&str] = &["uid", "account", "session", "email", "login"];
 const OTHER_ITEMS: &[&str] =
-    &["iid", "title", "artist", "album", "venue", "ean", "upc", "gtin", "variant"];
+    &["iid", "content", "title", "artist", "album", "venue", "ean", "upc", "gtin", "variant"];
 /// What may follow a thing to name its id.
 const ID_ENDINGS: &[&str] =
     &["id", "ids", "no", "nr", "num", "number", "code", "key", "uuid", "idx", "sku"];
@@ -101,7 +100,7 @@ pub(super) fn meaning(name: &str) -> Option<Meaning> {
             .filter(|(_, column)| meaning(column).is_some())
             .map_or(name, |(_, c)| c),
     );
-    let name = name.as_str();
+    let name = name.strip_prefix("line").filter(|rest| rest.starts_with("item")).unwrap_or(&name);
     let id_rank = |things: &[&str], others: &[&str]| {
         let with = |things: &[&str], endings: &[&str]| {
             things
@@ -119,25 +118,42 @@ pub(super) fn meaning(name: &str) -> Option<Meaning> {
         ranked.iter().position(|&is| is)
     };
     let rank_in = |lists: &[&[&str]]| lists.iter().position(|list| list.contains(&name));
+    let is_one_rating = name.contains("rating")
+        && !["average", "avg", "mean", "ratings", "count", "operating"]
+            .iter()
+            .any(|part| name.contains(part));
+    let ranked =
+        [RATINGS.contains(&name), is_one_rating, is_amount(name), OTHER_RATINGS.contains(&name)];
+    let rating_rank = ranked.iter().position(|&is| is);
     let ranks = [
         (ColumnRole::User, id_rank(USERS, OTHER_USERS)),
         (ColumnRole::Item, id_rank(ITEMS, OTHER_ITEMS)),
-        (ColumnRole::Rating, rank_in(&[RATINGS, QUANTITIES, OTHER_RATINGS])),
+        (
+            ColumnRole::Rating,
+            rating_rank.filter(|_| {
+                !TIME_ENDINGS.iter().any(|end| name.ends_with(end)) && !name.ends_with("id")
+            }),
+        ),
         (ColumnRole::Event, rank_in(&[EVENTS, &["type"]])),
         (
             ColumnRole::Timestamp,
-            rank_in(&[TIMES, &["date", "time"]])
-                .or(TIME_ENDINGS.iter().any(|end| name.ends_with(end)).then_some(2)),
+            rank_in(&[TIMES, &["date", "time"]]).or(TIME_ENDINGS
+                .iter()
+                .any(|end| name.ends_with(end) || name.starts_with("date"))
+                .then_some(2)),
         ),
     ];
     ranks.into_iter().find_map(|(role, rank)| Some(Meaning { role, rank: rank? as u8 }))
 }
 
+fn is_amount(name: &str) -> bool {
+    QUANTITIES.contains(&name) || ["quantity", "qty"].iter().any(|word| name.contains(word))
+}
+
 /// Whether a rating column counts things, so that repeats add up.
 pub(super) fn is_quantity(name: &str) -> bool {
     let name = plain(name);
-    QUANTITIES.contains(&name.as_str())
-        || ["quantity", "qty"].iter().any(|word| name.contains(word))
+    is_amount(&name)
         || (name.ends_with("count") && !name.ends_with("discount") && !name.ends_with("account"))
 }
 

@@ -9,6 +9,21 @@ use serde::Serialize;
 use super::decode::Tally;
 use crate::Duplicates;
 
+const SUSPECT_USERS: [&str; 12] = [
+    "NULL",
+    "null",
+    "NaN",
+    "nan",
+    "NA",
+    "N/A",
+    "#N/A",
+    "None",
+    "undefined",
+    "guest",
+    "anonymous",
+    "Total",
+];
+
 /// What was read. Every row is accounted for: `rows = used + merged + skipped`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -39,6 +54,8 @@ pub struct ReadSummary {
     pub ignored_users_matched: usize,
     /// How many of the items to ignore had rows.
     pub ignored_items_matched: usize,
+    /// User ids that may stand for no user, such as `NULL`. They were taken as users.
+    pub suspect_users: Vec<String>,
     /// User ids that differ only in letter case. They are kept apart.
     pub user_case_twins: Option<CaseTwins>,
     /// Item ids that differ only in letter case. They are kept apart.
@@ -73,6 +90,11 @@ impl ReadSummary {
             bad_rows: tally.bad_rows.iter().map(|row| row.error().problem()).collect(),
             ignored_users_matched: tally.ignored[0].len(),
             ignored_items_matched: tally.ignored[1].len(),
+            suspect_users: SUSPECT_USERS
+                .into_iter()
+                .filter(|id| users.find(id.as_bytes()).is_some())
+                .map(String::from)
+                .collect(),
             user_case_twins: CaseTwins::find(users.order(), || users.ids()),
             item_case_twins: CaseTwins::find(items.order(), || items.ids().iter()),
         }

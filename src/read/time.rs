@@ -12,6 +12,7 @@ use jiff::{Timestamp, fmt::temporal::Pieces};
 pub(super) const EARLIEST_LIKELY: f64 = 3e8;
 /// The time of a row that has none, which is older than any that has.
 pub(super) const UNKNOWN: i64 = i64::MIN;
+pub(super) const DAY: i64 = 2 * 86_400_000_000;
 pub(super) const AMBIGUITY_HINT: &str =
     "pass --time-format, such as '%d/%m/%Y' or '%m/%d/%Y %H:%M'";
 

@@ -3,5 +3,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod formats;
+mod golden;
+mod inputs;
 mod job;
+mod lists;
+mod mahout;
 mod replacing;
+mod unattended;

@@ -80,6 +80,9 @@ fn a_shrunken_or_empty_export_leaves_the_last_result() {
     scratch.run("-i item.csv -o result --allow-shrink").fails(1, &["no rows"]);
     scratch.write("item.csv", &SEED[..100]);
     scratch.run("-i ./item.csv -o result").fails(1, &["10 rows", "21", "--allow-shrink"]);
+    scratch.write("item.csv", SEED[..100].to_owned() + &",101,1\n".repeat(11));
+    scratch.run("-i result/../item.csv -o result --skip-anonymous").fails(1, &["10 rows"]);
+    scratch.write("item.csv", &SEED[..100]);
     assert_eq!(scratch.read("result/part-r-00000"), good);
     scratch.run("-i item.csv -o result --allow-shrink").succeeds();
     assert_ne!(scratch.read("result/part-r-00000"), good);

@@ -52,6 +52,12 @@ impl Scratch {
         command
     }
 
+    /// The lists that these arguments print.
+    #[track_caller]
+    pub fn lists(&self, arguments: &str) -> String {
+        self.run(&format!("{arguments} -o -")).succeeds().stdout
+    }
+
     pub fn run(&self, arguments: &str) -> Run {
         Run::of(&mut self.command(arguments))
     }
@@ -93,6 +99,11 @@ impl Run {
         }
         self
     }
+}
+
+/// A path under `tests/golden`.
+pub fn golden(name: &str) -> String {
+    format!("{}/tests/golden/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
 /// Seeded `user,item,rating` rows, some of which repeat a pair.

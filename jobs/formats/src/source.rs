@@ -29,7 +29,7 @@ impl Source {
     }
 
     /// The columns that folders named like `country=NL` give to the files below them.
-    pub(crate) fn partition(&self) -> Vec<(String, String)> {
+    pub fn partition(&self) -> Vec<(String, String)> {
         let folders = self.path().and_then(Path::parent).into_iter().flatten();
         let decoded = |text: &str| {
             percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
@@ -75,11 +75,13 @@ impl Listing {
     pub fn new(inputs: &[impl AsRef<Path>]) -> Result<Self> {
         let mut listing = Self::default();
         for input in inputs.iter().map(AsRef::as_ref) {
+            let input = local_path(input)?;
             let pattern = input.to_str().filter(|text| text.contains(['*', '?', '[']));
             match pattern.filter(|_| !input.exists()) {
                 Some(pattern) => listing.add_matches(pattern)?,
                 None if input == Path::new("-") => {
-                    listing.sources.push(Source { path: None, length: None })
+                    listing.protect("/dev/stdin".as_ref());
+                    listing.sources.push(Source { path: None, length: None });
                 }
                 None => {
                     listing.add(input)?;
@@ -148,6 +150,28 @@ impl Listing {
         let mut entries: Vec<PathBuf> = entries.map_err(failed)?;
         entries.sort();
         entries.iter().filter(|entry| !is_passed_over(entry)).try_for_each(|entry| self.add(entry))
+    }
+}
+
+/// The path that a `file:` URL stands for. Any other scheme is refused, not taken for a folder.
+pub(crate) fn local_path(path: &Path) -> Result<&Path> {
+    let Some((scheme, rest)) = path.to_str().and_then(|text| text.split_once(":/")) else {
+        return Ok(path);
+    };
+    match scheme {
+        "file" => Ok(Path::new(
+            &path.to_str().unwrap_or_default()
+                [scheme.len() + if rest.starts_with("//") { 3 } else { 1 }..],
+        )),
+        _ if rest.starts_with('/') && scheme.chars().all(|c| c.is_ascii_alphanumeric()) => {
+            Err(Error::new(
+                crate::ErrorKind::Refused,
+                path.display(),
+                format!("{scheme}:// is not supported"),
+            )
+            .hint("use a local path, or - for a pipe"))
+        }
+        _ => Ok(path),
     }
 }
 

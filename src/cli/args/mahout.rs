@@ -46,6 +46,12 @@ pub fn respell(arguments: &mut [OsString]) {
         {
             (arguments[place], arguments[place + 1]) =
                 ("-D".into(), format!("{}=", &option[1..]).into());
+        } else if let Some(word) = arguments[place]
+            .to_str()
+            .filter(|word| matches!(word.as_bytes(), [b'-', b'a'..=b'z', _, ..]))
+        {
+            // Not a letter with its value attached, as clap would take it, but an unknown flag.
+            arguments[place] = format!("-{word}").into();
         }
     }
 }

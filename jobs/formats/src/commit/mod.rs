@@ -9,11 +9,12 @@ mod swap;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::{Error, ErrorKind, Listing, Result};
+use crate::{Error, ErrorKind, Listing, Result, source::local_path};
 use lock::Lock;
 
 /// The file in a result folder that holds the run's summary and lists the files written.
@@ -21,9 +22,17 @@ const MANIFEST: &str = "_itemcf.json";
 const SUCCESS: &str = "_SUCCESS";
 
 /// Whether a path is a result, which is never read as part of a folder or a pattern. A folder has
-/// its manifest, and a file that was written among inputs has a hidden mark beside it.
+/// its manifest. A file that was written among inputs has its stamp in a hidden mark beside it.
 pub(crate) fn is_result(path: &Path) -> bool {
-    path.join(MANIFEST).exists() || swap::hidden_beside(path, "result").exists()
+    let is_marked =
+        |mark: String| stamp(path).is_ok_and(|stamp| mark.lines().any(|line| line == stamp));
+    path.join(MANIFEST).exists()
+        || fs::read_to_string(swap::hidden_beside(path, "result")).is_ok_and(is_marked)
+}
+
+/// What a rename keeps and any other change to a file does not.
+fn stamp(file: &Path) -> io::Result<String> {
+    fs::metadata(file).map(|file| format!("{} {}.{}", file.len(), file.mtime(), file.mtime_nsec()))
 }
 
 /// What an output is.
@@ -59,7 +68,7 @@ impl Destination {
     /// Checks that `path` may be replaced and is none of `inputs`, and locks
     /// it. A folder that itemcf wrote may be replaced, and any file only with `overwrite`.
     pub fn claim(path: &Path, shape: Shape, overwrite: bool, inputs: &Listing) -> Result<Self> {
-        let name = path.display().to_string();
+        let (name, path) = (path.display().to_string(), local_path(path)?);
         let failed = |error| Error::io(&name, "write there", &error);
         let target = guard::real_path(path).map_err(failed)?;
         guard::check_place(&name, &target, inputs.real_paths())?;
@@ -87,7 +96,7 @@ impl Destination {
 
     /// Fails if two outputs of one run are the same, or one lies in the other.
     pub fn check_apart(a: &Path, b: &Path) -> Result<()> {
-        match (guard::real_path(a), guard::real_path(b)) {
+        match (guard::real_path(local_path(a)?), guard::real_path(local_path(b)?)) {
             (Ok(real_a), Ok(real_b))
                 if real_a.starts_with(&real_b) || real_b.starts_with(&real_a) =>
             {
@@ -134,7 +143,12 @@ impl Destination {
         }
         if self.shape == Shape::File && self.is_among_inputs {
             let mark = swap::hidden_beside(&self.paths.target, "result");
-            File::create(mark).map_err(|error| self.write_error(&error))?;
+            // Appended, so that the old file stays marked until the new one has replaced it.
+            let marked =
+                File::options().create(true).append(true).open(mark).and_then(|mut mark| {
+                    mark.write_all((stamp(&self.paths.staged)? + "\n").as_bytes())
+                });
+            marked.map_err(|error| self.write_error(&error))?;
         }
         // Someone may have put a file there while the job ran.
         guard::check_contents(&self.name, &self.paths.target, self.shape, self.overwrite)?;

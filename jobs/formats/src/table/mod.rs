@@ -223,8 +223,12 @@ fn detect(
         return Err(error
             .hint("a failed download often saves the server's error page; fetch the file again"));
     }
-    if start.contains(&0) {
-        let error = Error::data(source, "this is not text, nor a format that itemcf reads");
+    if let Some(zero) = start.iter().position(|&byte| byte == 0) {
+        let error = Error::data(
+            source,
+            "a zero byte shows that this is not text, nor a format that itemcf reads",
+        )
+        .at("line", 1 + text_split::count_lines(&start[..zero]));
         return Err(error.hint("save it as CSV, xlsx or Parquet; for UTF-16 with no byte-order mark, pass --encoding utf-16le"));
     }
     if start
