@@ -1,15 +1,20 @@
 //! Where the bytes are: finding inputs, reading them as tables in splits, and replacing outputs
 //! all at once. Nothing here knows what the columns mean.
 
+mod blocks;
+mod codec;
 pub mod commit;
-mod compress;
 mod error;
+mod java;
+pub mod lzo;
+mod pattern;
 pub mod sequence_file;
 mod source;
 pub mod table;
 mod text;
 
-pub use compress::{Codec, Compressor};
+pub use codec::{Codec, Compressor};
 pub use error::{Error, ErrorKind, Result, is_panic_contained, quoted};
+pub use java::{hadoop_partition, java_float};
 pub use source::{Listing, Source};
-pub use text::Encoding;
+pub use text::{Encoding, open_text, read_error};

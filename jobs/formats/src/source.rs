@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::commit::is_result;
-use crate::{Error, Result};
+use crate::{Error, Result, lzo, pattern};
 
 /// One file of the input, or standard input.
 #[derive(Clone, Debug)]
@@ -72,11 +72,12 @@ pub struct Listing {
 impl Listing {
     /// Expands files, folders, glob patterns and `-`. A folder is all the files in and below it,
     /// but for results of itemcf and names that start with `_` or `.`. Files come in order of name.
+    /// An LZO index is never listed, even if it is named, as a shell's `*` would name it.
     pub fn new(inputs: &[impl AsRef<Path>]) -> Result<Self> {
         let mut listing = Self::default();
         for input in inputs.iter().map(AsRef::as_ref) {
             let input = local_path(input)?;
-            let pattern = input.to_str().filter(|text| text.contains(['*', '?', '[']));
+            let pattern = input.to_str().filter(|text| text.contains(['*', '?', '[', '{']));
             match pattern.filter(|_| !input.exists()) {
                 Some(pattern) => listing.add_matches(pattern)?,
                 None if input == Path::new("-") => {
@@ -116,10 +117,13 @@ impl Listing {
     }
 
     fn add_matches(&mut self, pattern: &str) -> Result<()> {
-        let matches = glob::glob(pattern)
-            .map_err(|e| Error::data(pattern, format!("bad pattern: {}", e.msg)))?;
-        let absolute = std::path::absolute(pattern).unwrap_or_default();
-        self.patterns.extend(glob::Pattern::new(&absolute.to_string_lossy()));
+        let bad = |problem| Error::data(pattern, format!("bad pattern: {problem}"));
+        let mut matches = Vec::new();
+        for glob in pattern::globs(pattern).map_err(bad)? {
+            matches.extend(glob::glob(&glob).map_err(|e| bad(e.msg))?);
+            let absolute = std::path::absolute(glob).unwrap_or_default();
+            self.patterns.extend(glob::Pattern::new(&absolute.to_string_lossy()));
+        }
         let mut found = false;
         for path in matches {
             let path = path.map_err(|e| Error::io(e.path().display(), "list it", e.error()))?;
@@ -136,7 +140,7 @@ impl Listing {
         let metadata = fs::metadata(path).map_err(failed)?;
         // A pipe such as /dev/fd/63 has no real path.
         let real_path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        if !self.seen.insert(real_path.clone()) {
+        if !self.seen.insert(real_path.clone()) || lzo::is_index(path) {
             return Ok(());
         }
         if !metadata.is_dir() {
@@ -177,5 +181,5 @@ pub(crate) fn local_path(path: &Path) -> Result<&Path> {
 
 fn is_passed_over(path: &Path) -> bool {
     let first = path.file_name().and_then(|name| name.as_encoded_bytes().first());
-    matches!(first, Some(b'_' | b'.')) || is_result(path)
+    matches!(first, Some(b'_' | b'.')) || lzo::is_index(path) || is_result(path)
 }

@@ -1,12 +1,15 @@
 //! From a file's bytes to UTF-8 text.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
-use crate::{Error, Result, Source};
+use crate::blocks::Damage;
+use crate::codec::decoder;
+use crate::sequence_file::{self, Header, Shown, has_signature};
+use crate::{Codec, Error, Result, Source};
 
 pub(crate) const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
 
@@ -28,24 +31,66 @@ impl FromStr for Encoding {
 
 pub(crate) type Stream = Box<dyn Read + Send>;
 
+/// Enough of a file to tell its codec by.
+const SIGNATURE_BYTES: usize = 64;
+/// A decoder's input is read this much at a time.
+pub(crate) const READ_BUFFER: usize = 1 << 17;
+
+/// The decompressed bytes of a source, or the lines of a SequenceFile. [`read_error`] explains
+/// the reader's errors.
+pub fn open_text(source: &Source) -> Result<Box<dyn Read + Send>> {
+    Ok(Text::unpack(source, Shown::Records)?.stream)
+}
+
 /// The text of a source.
 pub(crate) struct Text {
     pub stream: Stream,
-    /// Whether the text is the file's own bytes, so that any range of it can be read directly.
-    pub is_verbatim: bool,
+    pub access: Access,
+}
+
+/// How a part of a text can be read without all that comes before it.
+pub(crate) enum Access {
+    /// It cannot.
+    InOrder,
+    /// The text is the file's own bytes.
+    Verbatim,
+    /// By blocks, if the file has an index.
+    Lzop,
+    /// From any sync point.
+    Sections(Arc<Header>),
 }
 
 impl Text {
-    /// The source's bytes, unpacked if they are gzip.
-    pub fn unpack(source: &Source) -> Result<Self> {
-        let mut text = Self { stream: source.open()?, is_verbatim: source.length().is_some() };
-        if text.peek(source, 2)? == b"\x1f\x8b" {
-            text = Self {
-                stream: Box::new(Gzip(MultiGzDecoder::new(text.stream))),
-                is_verbatim: false,
-            };
+    pub fn in_order(stream: impl Read + Send + 'static) -> Self {
+        Self { stream: Box::new(stream), access: Access::InOrder }
+    }
+
+    /// The source's bytes, decompressed, and as lines if they are a SequenceFile.
+    pub fn unpack(source: &Source, shown: Shown) -> Result<Self> {
+        let is_file = source.length().is_some();
+        let access = if is_file { Access::Verbatim } else { Access::InOrder };
+        let mut text = Self { stream: source.open()?, access };
+        let buffered = |stream| Box::new(BufReader::with_capacity(READ_BUFFER, stream));
+
+        if let Some(codec) = Codec::of_file(&text.peek(source, SIGNATURE_BYTES)?, source.path()) {
+            let stream =
+                decoder(codec, buffered(text.stream)).map_err(|e| read_error(source, &e))?;
+            let access =
+                if is_file && codec == Codec::Lzo { Access::Lzop } else { Access::InOrder };
+            text = Self { stream, access };
+        }
+        if has_signature(&text.peek(source, 4)?) {
+            let can_seek = text.is_verbatim();
+            let (header, stream) = sequence_file::open(source, buffered(text.stream), shown)?;
+            let access = if can_seek { Access::Sections(header) } else { Access::InOrder };
+            text = Self { stream, access };
         }
         Ok(text)
+    }
+
+    /// Whether the text is the file's own bytes, so that any range of it can be read directly.
+    pub fn is_verbatim(&self) -> bool {
+        matches!(self.access, Access::Verbatim)
     }
 
     /// Decodes bytes that a byte-order mark or `encoding` says are not UTF-8.
@@ -57,7 +102,7 @@ impl Text {
             return Ok(self);
         }
         let decoder = DecodeReaderBytesBuilder::new().encoding(encoding).build(self.stream);
-        Ok(Self { stream: Box::new(decoder), is_verbatim: false })
+        Ok(Self::in_order(decoder))
     }
 
     /// Up to `length` bytes, which will be read again.
@@ -80,26 +125,17 @@ pub(crate) fn fill(
     Ok(stream.take(wanted as u64).read_to_end(buffer)? < wanted)
 }
 
-pub(crate) fn read_error(source: &Source, error: &io::Error) -> Error {
+/// What an error from the reader of [`open_text`] means.
+pub fn read_error(source: &Source, error: &io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::InvalidData => {
-            Error::data(source, error.to_string()).hint("copy or export the file again")
+            let problem =
+                Error::data(source, error.to_string()).hint("copy or export the file again");
+            match Damage::of(error).and_then(|damage| damage.record) {
+                Some(record) => problem.at("record", record),
+                None => problem,
+            }
         }
         _ => Error::io(source, "read it", error),
-    }
-}
-
-/// Names the format in the decoder's errors.
-struct Gzip(MultiGzDecoder<Stream>);
-
-impl Read for Gzip {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| match error.raw_os_error() {
-            Some(_) => error,
-            None => io::Error::new(
-                io::ErrorKind::InvalidData,
-                format!("the gzip data is truncated or damaged ({error})"),
-            ),
-        })
     }
 }

@@ -11,6 +11,7 @@ mod lines;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod position;
+mod seekable;
 mod split;
 mod text_split;
 #[cfg(feature = "xlsx")]
@@ -22,6 +23,7 @@ pub use position::Position;
 pub use split::{Split, Splits, Wanted};
 use text_split::{Layout, TextTable};
 
+use crate::sequence_file::Shown;
 use crate::text::{Text, UTF8_BOM};
 use crate::{Encoding, Error, Result, Source};
 
@@ -97,10 +99,10 @@ enum Body {
 }
 
 impl Table {
-    /// Opens a file and decides its layout, by its content and never by its name. Gives `None` if
+    /// Opens a file and decides its layout, by its content. Gives `None` if
     /// it holds nothing but blank lines and comments.
     pub fn open(source: &Source, options: &TableOptions) -> Result<Option<Self>> {
-        let mut bytes = Text::unpack(source)?;
+        let mut bytes = Text::unpack(source, Shown::Records)?;
         let table = match &bytes.peek(source, 5)?[..] {
             #[cfg(feature = "parquet")]
             [b'P', b'A', b'R', b'1', ..0x20] => {
@@ -110,8 +112,7 @@ impl Table {
             #[cfg(feature = "xlsx")]
             [b'P', b'K', 3, 4, _] => {
                 let (sheet, text) = xlsx::sheet_as_text(source, bytes, options)?;
-                let text =
-                    Text { stream: Box::new(std::io::Cursor::new(text)), is_verbatim: false };
+                let text = Text::in_order(std::io::Cursor::new(text));
                 let options = TableOptions { delimiter: Some(Delimiter::Byte(b',')), ..*options };
                 let format = format!("the sheet {} of a workbook", crate::quoted(sheet));
                 Self::of_text(source, text, &options)?.map(|table| Self { format, ..table })
@@ -121,9 +122,19 @@ impl Table {
         Ok(table.map(Self::with_partition))
     }
 
-    /// Opens a file as lines of UTF-8 or any other bytes, each a row of one cell.
+    /// Opens a file as lines of UTF-8 or any other bytes, each a row of one cell. A record of a
+    /// SequenceFile is its key, a tab and its value.
     pub fn of_lines(source: &Source) -> Result<Self> {
-        let mut text = Text::unpack(source)?;
+        Self::of_shown_lines(source, Shown::Records)
+    }
+
+    /// Like [`Table::of_lines`], but a record of a SequenceFile is only its value.
+    pub fn of_values(source: &Source) -> Result<Self> {
+        Self::of_shown_lines(source, Shown::Values)
+    }
+
+    fn of_shown_lines(source: &Source, shown: Shown) -> Result<Self> {
+        let mut text = Text::unpack(source, shown)?;
         let start = if text.peek(source, 3)? == UTF8_BOM { UTF8_BOM.len() } else { 0 };
         let body = Body::Text(TextTable { text, layout: Layout::Lines, start: (start, 1) });
         Ok(Self::new(source, Head { width: 1, ..Head::default() }, body, "lines".into()))

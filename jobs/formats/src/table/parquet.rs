@@ -37,10 +37,10 @@ fn damaged(source: &Source, error: impl Display) -> Error {
 impl ParquetFile {
     pub fn open(source: &Source, mut text: Text) -> Result<(Self, Head)> {
         let mut whole = Vec::new();
-        if !text.is_verbatim {
+        if !text.is_verbatim() {
             text.stream.read_to_end(&mut whole).map_err(|error| read_error(source, &error))?;
         }
-        let in_memory = (!text.is_verbatim).then(|| Bytes::from(whole));
+        let in_memory = (!text.is_verbatim()).then(|| Bytes::from(whole));
         let options = ArrowReaderOptions::new();
         let metadata = match &in_memory {
             Some(bytes) => contain_panics(|| ArrowReaderMetadata::load(bytes, options)),

@@ -1,4 +1,7 @@
-use super::text_split::line_from_byte;
+use std::sync::Arc;
+
+use super::seekable::{Seekable, line_ends};
+use crate::sequence_file::Header;
 use crate::{Error, Source};
 
 /// Where a split starts. Turning that into a line number can mean reading the file, so it waits
@@ -9,11 +12,13 @@ pub struct Position {
     pub(super) start: Start,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Start {
     Line(u64),
     /// The first line that starts at this byte or later.
-    Byte(u64),
+    Byte(Seekable, u64),
+    /// The first record after a sync point that starts at this byte or later.
+    Section(Arc<Header>, u64),
     /// In a file that has no lines.
     #[cfg(feature = "parquet")]
     Row(u64),
@@ -26,14 +31,19 @@ impl Position {
     }
 
     pub(super) fn place(&self, error: Error, line: u64) -> Error {
-        match self.start {
-            Start::Line(first) => error.at("line", first + line),
-            Start::Byte(byte) => match line_from_byte(&self.source, byte) {
-                Ok(first) => error.at("line", first + line),
-                Err(_) => error,
-            },
+        let first = match &self.start {
+            Start::Line(first) => Some(*first),
+            Start::Byte(text, byte) => text.line_from_byte(&self.source, *byte),
+            Start::Section(header, byte) => {
+                let before = header.section(&self.source, 0..*byte).ok();
+                before.and_then(|text| line_ends(text).ok()).map(|(ends, _)| ends + 1)
+            }
             #[cfg(feature = "parquet")]
-            Start::Row(first) => error.at("row", first + line),
+            Start::Row(first) => return error.at("row", first + line),
+        };
+        match first {
+            Some(first) => error.at("line", first + line),
+            None => error,
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Cutting a table of text into pieces that tasks read apart.
 //!
-//! A plain file is cut into ranges of bytes, and a row belongs to the range in which it starts.
-//! Any other text is read in order and handed out in chunks of whole rows.
+//! A plain file or an indexed lzop file is cut into ranges of its text, and a row belongs to the
+//! range in which it starts. A SequenceFile is cut at sync points. Any other text is read in order
+//! and handed out in chunks of whole rows.
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -12,12 +13,15 @@ use memchr::{memchr, memchr_iter, memchr2, memrchr2};
 use super::batch::Buffers;
 use super::delimited::{self, after_line_end};
 use super::position::{Position, Start};
+use super::seekable::{Seekable, next_line_start};
 use super::{Batch, LONGEST_LINE, lines};
-use crate::text::{Stream, Text, fill, read_error};
+use crate::lzo::Indexed;
+use crate::sequence_file::Header;
+use crate::text::{Access, Stream, Text, fill, read_error};
 use crate::{Error, ErrorKind, Result, Source};
 
 /// Text is parsed this much at a time, so that it stays in cache while its columns are used.
-const WINDOW: usize = 1 << 16;
+pub(super) const WINDOW: usize = 1 << 16;
 
 /// How text becomes rows.
 #[derive(Clone, Debug)]
@@ -53,7 +57,8 @@ pub(super) struct Pieces {
 }
 
 enum Rest {
-    Ranges(Range<u64>),
+    Ranges(Seekable, Range<u64>),
+    Sections(Arc<Header>, Range<u64>),
     Chunks { stream: Stream, unread_preamble: usize, carried: Vec<u8> },
 }
 
@@ -67,12 +72,22 @@ impl Pieces {
     ) -> Self {
         let TextTable { text, layout, start: (start, line) } = table;
         let has_long_rows = matches!(&layout, Layout::Delimited(layout) if layout.has_long_rows);
-        let rest = match source.length() {
-            Some(length) if text.is_verbatim && !in_order && !has_long_rows => {
-                Rest::Ranges(start as u64..length)
-            }
-            _ => Rest::Chunks { stream: text.stream, unread_preamble: start, carried: Vec::new() },
-        };
+        let length = source.length().filter(|_| !in_order && !has_long_rows);
+        let apart = length.and_then(|length| match text.access {
+            Access::Verbatim => Some(Rest::Ranges(Seekable::File, start as u64..length)),
+            Access::Lzop => Indexed::open(&source).map(|indexed| {
+                let range = start as u64..indexed.plain_length();
+                Rest::Ranges(Seekable::Lzop(Arc::new(indexed)), range)
+            }),
+            // What stands above the data may reach past any sync point.
+            Access::Sections(header) if start == 0 => Some(Rest::Sections(header, 0..length)),
+            Access::Sections(_) | Access::InOrder => None,
+        });
+        let rest = apart.unwrap_or(Rest::Chunks {
+            stream: text.stream,
+            unread_preamble: start,
+            carried: Vec::new(),
+        });
         let shared = Arc::new(Shared { source, layout, columns });
         Self { shared, split_bytes: split_bytes.max(1), line: Some(line), rest }
     }
@@ -81,14 +96,16 @@ impl Pieces {
         let Shared { source, layout, .. } = &*self.shared;
         let line = self.line.take();
         let (bytes, start) = match &mut self.rest {
-            Rest::Ranges(rest) if rest.is_empty() => return Ok(None),
-            Rest::Ranges(rest) => {
-                // The rest is shared out evenly, so that the last piece is no sliver.
-                let length = rest.end - rest.start;
-                let range = rest.start
-                    ..rest.start + length.div_ceil(length.div_ceil(self.split_bytes as u64));
-                rest.start = range.end;
-                (Bytes::Range(range.clone()), line.map_or(Start::Byte(range.start), Start::Line))
+            Rest::Ranges(_, rest) | Rest::Sections(_, rest) if rest.is_empty() => return Ok(None),
+            Rest::Ranges(text, rest) => {
+                let range = cut_share(rest, self.split_bytes);
+                let start = line.map_or(Start::Byte(text.clone(), range.start), Start::Line);
+                (Bytes::Range(text.clone(), range), start)
+            }
+            Rest::Sections(header, rest) => {
+                let range = cut_share(rest, self.split_bytes.div_ceil(header.expansion()));
+                let start = Start::Section(Arc::clone(header), range.start);
+                (Bytes::Section(Arc::clone(header), range), line.map_or(start, Start::Line))
             }
             Rest::Chunks { stream, unread_preamble, carried } => {
                 let (line, failed) = (line.unwrap_or(1), |error| read_error(source, &error));
@@ -126,6 +143,13 @@ impl Pieces {
     }
 }
 
+/// Takes a piece off the front. The rest is shared out evenly, so that the last piece is no sliver.
+fn cut_share(rest: &mut Range<u64>, most: usize) -> Range<u64> {
+    let (start, length) = (rest.start, rest.end - rest.start);
+    rest.start += length.div_ceil(length.div_ceil(most as u64));
+    start..rest.start
+}
+
 /// Where the last complete row of `text` ends. Only lines with a quote need to be parsed for it.
 fn end_of_whole_rows(layout: &Layout, text: &[u8]) -> usize {
     // A final CR may be half of a CR LF.
@@ -150,9 +174,19 @@ pub(super) struct Piece {
 }
 
 enum Bytes {
-    Range(Range<u64>),
+    Range(Seekable, Range<u64>),
+    Section(Arc<Header>, Range<u64>),
     /// Whole rows.
     Chunk(Vec<u8>),
+}
+
+/// Which rows of a stream belong to a piece.
+#[derive(Clone, Copy)]
+enum Extent {
+    /// Those that start in this many bytes.
+    Bytes(usize),
+    /// All, in about this many bytes. The stream ends with a line, but the table may go on.
+    Section(usize),
 }
 
 impl Piece {
@@ -163,33 +197,44 @@ impl Piece {
     ) -> Result<(), E> {
         let shared = self.shared;
         match self.bytes {
-            Bytes::Chunk(text) => shared.read(Cursor::new(&text), text.len(), position, take),
-            Bytes::Range(range) => {
-                let mut file = shared.source.open_file()?;
+            Bytes::Chunk(text) => {
+                shared.read(Cursor::new(&text), Extent::Bytes(text.len()), position, take)
+            }
+            Bytes::Section(header, range) => {
+                let extent =
+                    Extent::Section((range.end - range.start) as usize * header.expansion());
+                shared.read(header.section(&shared.source, range)?, extent, position, take)
+            }
+            Bytes::Range(text, range) => {
+                let mut file = text.open(&shared.source)?;
                 let start = match position.start {
-                    Start::Byte(_) => next_line_start(&mut file, &range),
+                    Start::Byte(..) => next_line_start(&mut file, &range),
                     _ => Ok(range.start),
                 };
                 let start = start.and_then(|start| file.seek(SeekFrom::Start(start)));
                 let start = start.map_err(|error| read_error(&shared.source, &error))?;
-                shared.read(file, range.end.saturating_sub(start) as usize, position, take)
+                let extent = Extent::Bytes(range.end.saturating_sub(start) as usize);
+                shared.read(file, extent, position, take)
             }
         }
     }
 }
 
 impl Shared {
-    /// Reads the rows that start in the first `length` bytes of `stream`.
     fn read<E: From<Error>>(
         &self,
         mut stream: impl Read,
-        length: usize,
+        extent: Extent,
         position: &Position,
         mut take: impl FnMut(Batch) -> Result<(), E>,
     ) -> Result<(), E> {
         let (mut window, mut buffers) =
             (Vec::with_capacity(WINDOW), Buffers::new(self.columns.len()));
-        let (mut scratch, mut left) = (delimited::Scratch::default(), length);
+        let mut scratch = delimited::Scratch::default();
+        let (length, mut left, is_section) = match extent {
+            Extent::Bytes(length) => (length, length, false),
+            Extent::Section(guess) => (guess, usize::MAX, true),
+        };
         while left > 0 {
             let wanted = WINDOW.max(2 * window.len()).min(LONGEST_LINE + 2);
             let ended =
@@ -199,18 +244,24 @@ impl Shared {
             let next_split = line_end.and_then(|end| after_line_end(&window, left - 1 + end, true));
 
             buffers.clear();
-            let limit = left.min(window.len());
+            let (limit, is_whole) = (left.min(window.len()), ended && !is_section);
             let used = match &self.layout {
                 Layout::Delimited(layout) => {
                     delimited::Reader { layout, columns: &self.columns, scratch: &mut scratch }
-                        .read(&mut window, limit, ended, &mut buffers)
+                        .read(&mut window, limit, is_whole, &mut buffers)
                 }
-                Layout::Json(keys) => {
-                    super::json::read(keys, &self.columns, &mut window, limit, ended, &mut buffers)
-                }
-                Layout::Lines => lines::read(&mut window, limit, ended, &mut buffers),
+                Layout::Json(keys) => super::json::read(
+                    keys,
+                    &self.columns,
+                    &mut window,
+                    limit,
+                    is_whole,
+                    &mut buffers,
+                ),
+                Layout::Lines => lines::read(&mut window, limit, is_whole, &mut buffers),
             };
-            if used >= left && next_split.is_some_and(|start| start < used) {
+            let is_left_open = is_section && ended && used < window.len();
+            if is_left_open || (used >= left && next_split.is_some_and(|start| start < used)) {
                 let message = "a quoted line break lies on the boundary of two splits";
                 return Err(Error::new(ErrorKind::RowAcrossSplits, &self.source, message).into());
             }
@@ -224,37 +275,6 @@ impl Shared {
         }
         Ok(())
     }
-}
-
-/// The number, from 1, of the first line that starts at `byte` or later.
-pub(super) fn line_from_byte(source: &Source, byte: u64) -> io::Result<u64> {
-    // Line ends that finish before the byte ahead of the split, and the one that it skips.
-    let mut file = source.open_file().map_err(io::Error::other)?.take(byte);
-    let (mut window, mut lines) = (Vec::new(), 0);
-    loop {
-        let ended = fill(&mut file, &mut window, WINDOW)?;
-        let last = window.pop();
-        lines += count_lines(&window) - u64::from(window.ends_with(b"\r") && last == Some(b'\n'));
-        if ended {
-            return Ok(lines + 2);
-        }
-        window.splice(.., last);
-    }
-}
-
-/// The first line that starts within `range`, or some place after the range if none does.
-fn next_line_start(file: &mut std::fs::File, range: &Range<u64>) -> io::Result<u64> {
-    let (mut at, mut window) = (range.start - 1, Vec::new());
-    file.seek(SeekFrom::Start(at))?;
-    while at < range.end {
-        let ended = fill(file, &mut window, 4096)?;
-        let end = memchr2(b'\n', b'\r', &window).or(ended.then_some(window.len()));
-        if let Some(next) = end.and_then(|end| after_line_end(&window, end, ended)) {
-            return Ok(at + next as u64);
-        }
-        at += window.drain(..window.len() - 1).len() as u64;
-    }
-    Ok(at)
 }
 
 /// The number of line ends: LF, CR LF or a lone CR.
