@@ -36,7 +36,10 @@ impl From<itemcf_engine::Error> for Error {
             itemcf_engine::Error::Cancelled => Self::Interrupted,
             itemcf_engine::Error::Job(error) => match error.downcast() {
                 Ok(own) => *own,
-                Err(other) => Self::Engine(itemcf_engine::Error::Job(other)),
+                Err(other) => other.downcast().map_or_else(
+                    |other| Self::Engine(itemcf_engine::Error::Job(other)),
+                    |file| Self::File(*file),
+                ),
             },
             other => Self::Engine(other),
         }

@@ -5,7 +5,7 @@ use itemcf_stages::IndexSet;
 use serde::Serialize;
 
 use crate::read::{IdList, PairList};
-use crate::{Filter, Ratings};
+use crate::{Filter, Ratings, Result};
 
 /// Who gets a list and what it may hold. They apply before the cut, and change no score.
 #[derive(Clone, Debug, Default)]
@@ -44,32 +44,38 @@ impl FilterMatch {
 
 impl Filters {
     /// Looks the ids up, and says how many of each filter's were found.
-    pub fn resolve(&self, ratings: &Ratings) -> (Filter, Vec<FilterMatch>) {
-        let (user, item) = (|id: &[u8]| ratings.users.find(id), |id: &[u8]| ratings.items.find(id));
-        let mut matches = Vec::new();
-        let mut ids = |filter, list: &Option<IdList>, find: &dyn Fn(&[u8]) -> Option<u32>| {
-            let found: IndexSet = list.as_ref()?.iter().filter_map(find).collect();
-            matches.push(FilterMatch::new(filter, list.as_ref()?.len(), found.len()));
-            Some(found)
+    pub fn resolve(&self, ratings: &Ratings) -> Result<(Filter, Vec<FilterMatch>)> {
+        let (mut matches, find_item) = (Vec::new(), |id: &[u8]| ratings.items.find(id));
+        let mut set = |filter, found: Vec<Option<u32>>| -> IndexSet {
+            matches.push(FilterMatch::new(filter, found.len(), found.iter().flatten().count()));
+            found.into_iter().flatten().collect()
         };
-        let only_users = ids("only-users", &self.only_users, &user);
-        let only_items = ids("only-items", &self.only_items, &item);
-        let exclude_items = ids("exclude-items", &self.exclude_items, &item).unwrap_or_default();
+        let users =
+            self.only_users.as_ref().map(|list| ratings.users.find(list.iter())).transpose()?;
+        let only_users = users.map(|found| set("only-users", found));
+        let mut items = |filter, list: &Option<IdList>| {
+            Some(set(filter, list.as_ref()?.iter().map(find_item).collect()))
+        };
+        let only_items = items("only-items", &self.only_items);
+        let exclude_items = items("exclude-items", &self.exclude_items).unwrap_or_default();
 
-        let mut pairs = |filter, list: &Option<PairList>| {
-            let (PairList(pairs), mut found, mut matched) =
-                (list.as_ref()?, HashMap::<u32, IndexSet>::default(), 0);
-            for (user, item) in
-                pairs.iter().filter_map(|[u, i]| user(u.as_bytes()).zip(item(i.as_bytes())))
+        let mut pairs = |filter, list: &Option<PairList>| -> Result<_> {
+            let Some(PairList(pairs)) = list else { return Ok(None) };
+            let users = ratings.users.find(pairs.iter().map(|[user, _]| user.as_bytes()))?;
+            let (mut found, mut matched) = (HashMap::<u32, IndexSet>::default(), 0);
+            for (user, item) in users
+                .into_iter()
+                .zip(pairs)
+                .filter_map(|(user, [_, item])| user.zip(find_item(item.as_bytes())))
             {
                 found.entry(user).or_default().insert(item);
                 matched += 1;
             }
             matches.push(FilterMatch::new(filter, pairs.len(), matched));
-            Some(found)
+            Ok(Some(found))
         };
-        let only_pairs = pairs("only-pairs", &self.only_pairs);
-        let exclude_pairs = pairs("exclude-pairs", &self.exclude_pairs).unwrap_or_default();
-        (Filter { only_users, only_items, exclude_items, only_pairs, exclude_pairs }, matches)
+        let only_pairs = pairs("only-pairs", &self.only_pairs)?;
+        let exclude_pairs = pairs("exclude-pairs", &self.exclude_pairs)?.unwrap_or_default();
+        Ok((Filter { only_users, only_items, exclude_items, only_pairs, exclude_pairs }, matches))
     }
 }

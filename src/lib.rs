@@ -22,6 +22,7 @@
 
 mod error;
 mod filters;
+pub mod kept;
 mod model;
 mod query;
 mod ratings;

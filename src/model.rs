@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
-use itemcf_engine::Entry;
+use itemcf_engine::{Entry, Loaded};
 use itemcf_formats::quoted;
 use itemcf_stages::{Filter, IndexSet, ListOptions, Scorer, ScoringRule, SimilarityMatrix, chain};
 
@@ -14,11 +15,13 @@ pub struct Model {
     similarities: SimilarityMatrix,
     rule: ScoringRule,
     scorer: Scorer,
+    /// Queries need every item's offers in memory, so the first one loads any that were spilled.
+    offers: OnceLock<Loaded<f32>>,
 }
 
 impl Model {
     pub(crate) fn new(ratings: Ratings, similarities: SimilarityMatrix, rule: ScoringRule) -> Self {
-        Self { ratings, similarities, rule, scorer: Scorer::default() }
+        Self { ratings, similarities, rule, scorer: Scorer::default(), offers: OnceLock::new() }
     }
 
     /// The ratings that the model was fitted to.
@@ -37,7 +40,13 @@ impl Model {
             ..Filter::default()
         };
         let options = ListOptions { top: query.top, keep_seen: query.keep_seen, filter };
-        let scoring = (&self.similarities, &self.rule);
+        let offers = match self.offers.get() {
+            Some(offers) => offers,
+            None => {
+                self.similarities.offers.load().map(|offers| self.offers.get_or_init(|| offers))?
+            }
+        };
+        let scoring = (offers, &self.rule);
         let best = self.scorer.score(&self.ratings.items, scoring, &options, &history);
         Ok(Recommendations { items: self.named(&best), unknown_items })
     }
@@ -45,7 +54,8 @@ impl Model {
     /// An item's best `top` neighbours.
     pub fn similar(&self, item: &str, top: usize) -> Result<Vec<ScoredItem>> {
         let number = self.item(item).ok_or_else(|| Error::UnknownItem(item.into()))?;
-        let neighbors = self.similarities.neighbors.row(number);
+        let block = self.similarities.neighbors.load_block_of(number)?;
+        let neighbors = block.row(number);
         Ok(self.named(&neighbors[..neighbors.len().min(top)]))
     }
 
@@ -58,9 +68,8 @@ impl Model {
         encode: impl Fn(RankedLists) -> T + Sync,
         mut deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
-        let (ratings, scoring) =
-            ((&*self.ratings.items, &*self.ratings.users), (&self.similarities, &self.rule));
-        Ok(chain::recommend(engine, ratings, scoring, options, encode, |block| {
+        let scoring = (&self.similarities, &self.rule);
+        Ok(chain::recommend(self.ratings.context(engine), scoring, options, encode, |block| {
             Ok(deliver(block)?)
         })?)
     }
@@ -73,18 +82,22 @@ impl Model {
         encode: impl Fn(RankedLists) -> T + Sync,
         mut deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
-        let items = &self.ratings.items;
-        Ok(chain::list_neighbors(engine, items, &self.similarities, which, encode, |block| {
-            Ok(deliver(block)?)
-        })?)
+        Ok(chain::list_neighbors(
+            self.ratings.context(engine),
+            &self.similarities,
+            which,
+            encode,
+            |block| Ok(deliver(block)?),
+        )?)
     }
 
     /// The query's ratings in item order, and the items that are unknown.
     fn history(&self, query: &Query) -> Result<(Vec<Entry<f32>>, Vec<String>)> {
         if let Some(id) = &query.user {
             let users = &self.ratings.users;
-            let user = users.find(id.as_bytes()).ok_or_else(|| Error::UnknownUser(id.clone()))?;
-            return Ok((users.ratings().row(user).to_vec(), Vec::new()));
+            let user = users.find([id.as_bytes()].into_iter())?[0]
+                .ok_or_else(|| Error::UnknownUser(id.clone()))?;
+            return Ok((users.ratings().load_block_of(user)?.row(user).to_vec(), Vec::new()));
         }
         let (mut ratings, mut unknown) = (BTreeMap::new(), Vec::new());
         for (id, rating) in &query.history {

@@ -2,8 +2,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use itemcf_formats::Listing;
+use itemcf_stages::chain::Context;
 use itemcf_stages::{ItemIndex, UserVectors};
 
+use crate::kept::KeptStages;
 use crate::read::{self, ReadOptions, ReadSummary};
 use crate::{Engine, Result};
 
@@ -13,9 +15,23 @@ pub struct Ratings {
     pub(crate) items: Arc<ItemIndex>,
     pub(crate) users: Arc<UserVectors>,
     pub(crate) summary: Arc<ReadSummary>,
+    kept: Option<Arc<KeptStages>>,
 }
 
 impl Ratings {
+    pub(crate) fn new(items: ItemIndex, users: UserVectors, summary: ReadSummary) -> Self {
+        Self { items: items.into(), users: users.into(), summary: summary.into(), kept: None }
+    }
+
+    pub(crate) fn context<'c>(&'c self, engine: &'c Engine) -> Context<'c> {
+        Context {
+            engine,
+            items: &self.items,
+            users: &self.users,
+            shelf: self.kept.as_deref().map(|kept| kept as _),
+        }
+    }
+
     /// Reads a file, a folder or a glob pattern, and detects its layout.
     pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
         Self::read(&Engine::new(None)?, &Listing::new(&[path])?, &ReadOptions::default())
@@ -24,6 +40,22 @@ impl Ratings {
     /// Reads some files with these options.
     pub fn read(engine: &Engine, inputs: &Listing, options: &ReadOptions) -> Result<Self> {
         read::files(engine, inputs, options)
+    }
+
+    /// Like [`read`](Self::read), but this and every later stage on these ratings goes to `kept`,
+    /// or comes from there if it has been run before.
+    pub fn read_or_resume(
+        engine: &Engine,
+        inputs: &Listing,
+        options: &ReadOptions,
+        kept: Arc<KeptStages>,
+    ) -> Result<Self> {
+        let read = || {
+            Self::read(engine, inputs, options)
+                .and_then(|ratings| kept.keep(&ratings).map(|()| ratings))
+        };
+        let ratings = kept.restore(engine)?.map_or_else(read, Ok)?;
+        Ok(Self { kept: Some(kept), ..ratings })
     }
 
     /// Takes `(user, item, rating)` rows. A repeated pair keeps its last rating.

@@ -129,14 +129,23 @@ impl Recommender {
 
     /// [`fit`](Self::fit), on the caller's engine.
     pub fn fit_on(&self, engine: &Engine, ratings: Ratings) -> Result<Model> {
-        self.check()?;
+        let similarities = chain::train(ratings.context(engine), &self.checked_options()?)?;
         let measure = &self.options.measure;
-        let neighbors_of = self.neighbors_of.unwrap_or(measure.neighbors_of());
-        let options = ModelOptions { neighbors_of, ..self.options.clone() };
-        let similarities = chain::train(engine, &ratings.items, &ratings.users, &options)?;
         let Self { scoring, least_terms, strongest, .. } = *self;
         let rule =
             ScoringRule { scoring, least_terms, strongest, rating_scale: measure.rating_scale() };
         Ok(Model::new(ratings, similarities, rule))
+    }
+
+    /// Stage 3 alone, for ratings whose stages are kept: the rest of Mahout's first phase.
+    #[doc(hidden)]
+    pub fn prepare_on(&self, engine: &Engine, ratings: &Ratings) -> Result<()> {
+        Ok(chain::prepare(ratings.context(engine), &self.checked_options()?)?)
+    }
+
+    fn checked_options(&self) -> Result<ModelOptions> {
+        self.check()?;
+        let neighbors_of = self.neighbors_of.unwrap_or(self.options.measure.neighbors_of());
+        Ok(ModelOptions { neighbors_of, ..self.options.clone() })
     }
 }

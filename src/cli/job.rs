@@ -1,6 +1,6 @@
 //! One run, from claiming the outputs to the closing summary.
 
-use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -8,14 +8,16 @@ use std::time::Instant;
 use itemcf::engine::Cancel;
 use itemcf::formats::commit::Destination;
 use itemcf::formats::{Error as FileError, Listing};
+use itemcf::kept::KeptStages;
 use itemcf::read::{Encoding, ReadOptions, ReadSummary};
 use itemcf::write::{Output, OutputOptions, Written};
 use itemcf::{
-    Engine, Error, FilterMatch, Filters, ListOptions, NeighborLists, Ratings, Recommender, Result,
+    Engine, Error, Filter, FilterMatch, Filters, ListOptions, NeighborLists, Ratings, Recommender,
+    Result,
 };
 
-use crate::progress::Bars;
 use crate::report::Report;
+use crate::running::Running;
 use crate::summary_file::SummaryFile;
 
 /// A checked command line.
@@ -31,12 +33,12 @@ pub struct Job {
     pub filters: Filters,
     /// Whether an allow list that matches nothing gives an empty result, as in Mahout.
     pub allows_no_match: bool,
-    /// The first is the main one.
+    /// The first is the main one. There is none if Mahout's phases end before any.
     pub results: Vec<Wanted>,
-    pub summary: Option<PathBuf>,
-    pub threads: Option<NonZeroUsize>,
-    pub quiet: bool,
-    pub verbose: bool,
+    pub keep_stages: Option<PathBuf>,
+    /// Which of Mahout's phases run, where its flags say.
+    pub phases: Option<RangeInclusive<u32>>,
+    pub running: Running,
 }
 
 /// A result, and where it goes.
@@ -55,46 +57,45 @@ pub enum Lists {
 impl Job {
     pub fn run(self, cancel: Cancel) -> Result<()> {
         let started = Instant::now();
-        let mut inputs = Listing::new(&self.inputs)?;
+        let (engine, bars) = self.running.engine(cancel)?;
+        // Later phases read only what earlier ones left, so the input may be gone by now.
+        let mut inputs = Listing::new(&self.inputs).or_else(|error| {
+            if self.first_phase() > 0 { Ok(Listing::default()) } else { Err(error) }
+        })?;
         self.side_files.iter().for_each(|path| inputs.protect(path));
         self.check_outputs_apart()?;
         let claim = |wanted: &Wanted| Output::claim(&wanted.path, &wanted.options, &inputs);
         let mut outputs = self.results.iter().map(claim).collect::<Result<Vec<_>>>()?;
-        let overwrite = self.results[0].options.overwrite;
-        let summary_file = self
-            .summary
-            .as_ref()
-            .map(|path| SummaryFile::claim(path, overwrite, &inputs))
-            .transpose()?;
+        let overwrite = self.results.iter().any(|wanted| wanted.options.overwrite);
+        let summary_file = SummaryFile::claim(self.running.summary.as_deref(), overwrite, &inputs)?;
+        let kept = self.kept_stages(&inputs)?;
 
-        let bars = Arc::new(Bars::new(self.quiet));
-        let engine = Engine::new(self.threads)?.with_progress(bars.clone()).with_cancel(cancel);
-        let ratings = Ratings::read(&engine, &inputs, &self.reading)?;
+        let ratings = match &kept {
+            Some(kept) => {
+                Ratings::read_or_resume(&engine, &inputs, &self.reading, Arc::clone(kept))?
+            }
+            None => Ratings::read(&engine, &inputs, &self.reading)?,
+        };
         for output in &outputs {
             self.check_size(ratings.summary(), output)?;
             output.check_ids(&ratings)?;
         }
         let (filter, matches) = self.resolve_filters(&ratings)?;
-        let model = self.recommender.fit_on(&engine, ratings)?;
-        let write = |(wanted, output): (&Wanted, &mut Output)| match wanted.lists {
-            Lists::Recommendations { top, keep_seen } => output.write_recommendations(
-                &engine,
-                &model,
-                &ListOptions { top, keep_seen, filter: filter.clone() },
-            ),
-            Lists::Neighbors(which) => output.write_neighbors(&engine, &model, which),
-        };
-        let written: Vec<Written> =
-            self.results.iter().zip(&mut outputs).map(write).collect::<Result<_>>()?;
+        let written = self.write_results(&engine, &ratings, &filter, &mut outputs)?;
         bars.clear();
 
-        let (read, stages) = (model.ratings().summary(), engine.take_reports());
+        let (read, stages, notes) = (
+            ratings.summary(),
+            engine.take_reports(),
+            kept.map(|kept| kept.notes()).unwrap_or_default(),
+        );
         let report = Report {
             job: &self,
             read,
             matches,
             stages,
-            written: written[0],
+            notes,
+            written,
             elapsed: started.elapsed(),
         };
         let summary = report.to_json();
@@ -102,12 +103,47 @@ impl Job {
         engine.cancel().check()?;
         let commit =
             || outputs.into_iter().rev().try_for_each(|output| output.commit(summary.clone()));
-        match summary_file {
-            Some(file) => file.commit_after(&summary, commit)?,
-            None => commit()?,
-        }
+        summary_file.commit_after(&summary, commit)?;
         report.print();
         Ok(())
+    }
+
+    fn first_phase(&self) -> u32 {
+        self.phases.as_ref().map_or(0, |phases| *phases.start())
+    }
+
+    fn kept_stages(&self, inputs: &Listing) -> Result<Option<Arc<KeptStages>>> {
+        let Some(folder) = &self.keep_stages else { return Ok(None) };
+        let kept = KeptStages::new(folder, inputs, &self.reading)?;
+        Ok(Some(Arc::new(if self.first_phase() > 0 {
+            kept.requiring(self.first_phase() > 1)
+        } else {
+            kept
+        })))
+    }
+
+    /// Runs stages 3 to 8, and gives the account of the main result if there is one.
+    fn write_results(
+        &self,
+        engine: &Engine,
+        ratings: &Ratings,
+        filter: &Filter,
+        outputs: &mut [Output],
+    ) -> Result<Option<Written>> {
+        if self.phases.as_ref().is_some_and(|phases| *phases.end() == 0) {
+            return self.recommender.prepare_on(engine, ratings).map(|()| None);
+        }
+        let model = self.recommender.fit_on(engine, ratings.clone())?;
+        let write = |(wanted, output): (&Wanted, &mut Output)| match wanted.lists {
+            Lists::Recommendations { top, keep_seen } => output.write_recommendations(
+                engine,
+                &model,
+                &ListOptions { top, keep_seen, filter: filter.clone() },
+            ),
+            Lists::Neighbors(which) => output.write_neighbors(engine, &model, which),
+        };
+        let written: Vec<_> = self.results.iter().zip(outputs).map(write).collect::<Result<_>>()?;
+        Ok(written.first().copied())
     }
 
     /// Reads a list of ids in the ratings' encoding, and keeps any output from replacing it.
@@ -137,8 +173,13 @@ impl Job {
     }
 
     fn check_outputs_apart(&self) -> Result<()> {
-        let paths: Vec<_> =
-            self.results.iter().map(|wanted| &wanted.path).chain(&self.summary).collect();
+        let paths: Vec<_> = self
+            .results
+            .iter()
+            .map(|wanted| &wanted.path)
+            .chain(&self.running.summary)
+            .chain(&self.keep_stages)
+            .collect();
         for (place, path) in paths.iter().enumerate() {
             paths[..place]
                 .iter()
@@ -178,8 +219,8 @@ impl Job {
         }
     }
 
-    fn resolve_filters(&self, ratings: &Ratings) -> Result<(itemcf::Filter, Vec<FilterMatch>)> {
-        let (filter, mut matches) = self.filters.resolve(ratings);
+    fn resolve_filters(&self, ratings: &Ratings) -> Result<(Filter, Vec<FilterMatch>)> {
+        let (filter, mut matches) = self.filters.resolve(ratings)?;
         let is_futile =
             |found: &&FilterMatch| found.filter.starts_with("only") && found.matched == 0;
         if let Some(FilterMatch { filter, listed, .. }) =

@@ -1,21 +1,22 @@
 //! The `itemcf` command.
 
+mod allocator;
 mod args;
+mod cat;
+mod general;
 mod job;
 mod progress;
 mod report;
+mod running;
 mod signals;
 mod summary_file;
 
 use std::io::{ErrorKind as IoKind, Write};
 use std::process::ExitCode;
 
+use args::Action;
 use itemcf::Error;
 use itemcf::formats::{ErrorKind, is_panic_contained};
-
-/// Reuses freed memory and backs it with huge pages, which the stages' large buffers need.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let print_panic = std::panic::take_hook();
@@ -24,9 +25,13 @@ fn main() -> ExitCode {
             print_panic(panic);
         }
     }));
-    let cancel = signals::cancel_on_interrupt();
-    let Err(error) = args::parse(std::env::args_os().collect()).and_then(|job| job.run(cancel))
-    else {
+    let done = args::parse(std::env::args_os().collect()).and_then(|action| match action {
+        Action::Recommender(job) => job.run(signals::cancel_on_interrupt()),
+        Action::General(job) => job.run(signals::cancel_on_interrupt()),
+        Action::IndexLzo { inputs, quiet } => general::index_lzo(&inputs, quiet),
+        Action::Cat(paths) => cat::run(&paths),
+    });
+    let Err(error) = done else {
         return ExitCode::SUCCESS;
     };
     let status = match &error {

@@ -20,7 +20,8 @@ pub struct Report<'r> {
     pub job: &'r Job,
     pub read: &'r ReadSummary,
     pub stages: Vec<StageReport>,
-    pub written: Written,
+    pub notes: Vec<String>,
+    pub written: Option<Written>,
     pub matches: Vec<FilterMatch>,
     pub elapsed: Duration,
 }
@@ -47,10 +48,10 @@ impl Report<'_> {
 
     pub fn print(&self) {
         let mut text = String::new();
-        if !self.job.quiet {
+        if !self.job.running.quiet {
             let _ = self
                 .describe_input(&mut text)
-                .and_then(|()| self.describe_work(&mut text, self.job.verbose));
+                .and_then(|()| self.describe_work(&mut text, self.job.running.verbose));
         }
         self.warnings().iter().for_each(|warning| text += &format!("itemcf: warning: {warning}\n"));
         // The result is in place, so a closed standard error is no failure.
@@ -79,7 +80,7 @@ impl Report<'_> {
             writeln!(text, "  {}{more}: {}\n  {}", layout.file, layout.format, columns.join(", "))?;
         }
         if read.merged > 0 {
-            let rule = match read.duplicates {
+            let rule = match read.duplicates.as_str() {
                 "sum" => "their ratings were added",
                 "max" => "the largest rating was kept",
                 _ if self.job.reading.boolean => "each pair counts once",
@@ -132,13 +133,25 @@ impl Report<'_> {
     fn describe_work(&self, text: &mut String, verbose: bool) -> std::fmt::Result {
         writeln!(text, "\n{:<20}{:>14}{:>10}", "Stage", "Records", "Seconds")?;
         for stage in &self.stages {
-            let records = HumanCount(stage.records).to_string();
+            let records = if stage.counters.get("RESUMED") > 0 {
+                "resumed".into()
+            } else {
+                HumanCount(stage.records).to_string()
+            };
             writeln!(text, "{:<20}{records:>14}{:>10.3}", stage.name, stage.elapsed.as_secs_f64())?;
             for (name, total) in stage.counters.iter().filter(|_| verbose) {
                 writeln!(text, "    {name}={total}")?;
             }
         }
-        let (lists, seconds) = (HumanCount(self.written.lists), self.elapsed.as_secs_f64());
+        if let spilled @ 1.. = self.counter("SPILLED_BYTES") {
+            writeln!(
+                text,
+                "{} did not fit in memory, and went through the disk",
+                indicatif::HumanBytes(spilled)
+            )?;
+        }
+        let Some(written) = self.written else { return Ok(()) };
+        let (lists, seconds) = (HumanCount(written.lists), self.elapsed.as_secs_f64());
         let output = &self.job.results[0].path;
         let place = if output == Path::new("-") {
             "standard output".into()
@@ -173,7 +186,7 @@ impl Report<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
+        let mut warnings = self.notes.clone();
         if self.read.skipped.bad > 0 {
             let rows = if self.read.skipped.bad == 1 { "row" } else { "rows, starting with" };
             warnings.push(format!(
@@ -188,7 +201,7 @@ impl Report<'_> {
                 quoted(id)
             ));
         }
-        if self.written.lists == 0 {
+        if self.written.is_some_and(|written| written.lists == 0) {
             warnings
                 .push("the result is empty: no item has a neighbour that could be listed".into());
         }
@@ -198,7 +211,7 @@ impl Report<'_> {
                 found.listed, found.filter
             ));
         }
-        if self.written.has_defused_ids {
+        if self.written.is_some_and(|written| written.has_defused_ids) {
             warnings.push("ids that a spreadsheet would run as formulas were given a leading '; the tsv, jsonl and parquet formats keep ids exact".into());
         }
         warnings

@@ -1,6 +1,6 @@
 //! Which column of a file is what: by the options, else by the header's names, else by position.
 
-use itemcf_formats::table::{Head, Table, Wanted};
+use itemcf_formats::table::{Head, Table, Wanted, find_column, list_columns};
 use itemcf_formats::{Error, Result, Source, quoted};
 use itemcf_stages::IdOrder;
 
@@ -380,24 +380,7 @@ impl File<'_> {
 
     /// The column that an option gives by name, or by number from 1.
     fn find(&self, given: &str, flag: &str) -> Result<usize> {
-        let matching = |is: &dyn Fn(&str) -> bool| -> Vec<_> {
-            (0..self.head.width).filter(|&c| self.name(c).is_some_and(is)).collect()
-        };
-        let exact = matching(&|name| name == given);
-        let found =
-            if exact.is_empty() { matching(&|name| names::same(name, given)) } else { exact };
-        match (&found[..], given.parse::<usize>()) {
-            (&[column], _) => Ok(column),
-            ([], Ok(number)) if (1..=self.head.width).contains(&number) => Ok(number - 1),
-            ([], _) => Err(self.error(format!(
-                "there is no column {} for {flag}; {}",
-                quoted(given),
-                self.list()
-            ))),
-            _ => Err(self
-                .error(format!("several columns are named {}", quoted(given)))
-                .hint(format!("give {flag} a number"))),
-        }
+        find_column(self.source, self.names, self.head.width, given, flag)
     }
 
     fn missing(&self, role: ColumnRole) -> Error {
@@ -407,23 +390,17 @@ impl File<'_> {
             "pass {} with a name or a number{others}; if the first row is data, pass --no-header",
             flag(role)
         );
-        self.error(format!("no column is named as the {role}; {}", self.list())).hint(hint)
+        self.error(format!(
+            "no column is named as the {role}; {}",
+            list_columns(self.names, self.head.width)
+        ))
+        .hint(hint)
     }
 
     fn ambiguous(&self, role: ColumnRole, columns: &[usize]) -> Error {
         let columns: Vec<_> = columns.iter().map(|&column| self.describe(column)).collect();
         self.error(format!("the {role} could be {}", columns.join(" or ")))
             .hint(format!("choose with {}", flag(role)))
-    }
-
-    fn list(&self) -> String {
-        match self.names {
-            Some(names) => format!(
-                "the columns are {}",
-                names.iter().take(40).map(quoted).collect::<Vec<_>>().join(", ")
-            ),
-            None => format!("the file has {} columns and no header", self.head.width),
-        }
     }
 
     fn error(&self, message: String) -> Error {

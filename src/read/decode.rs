@@ -351,12 +351,7 @@ impl Decoder<'_> {
                 .rating
                 .is_none_or(|(column, numbers)| numbers.parse(cell(column)).is_ok())
         {
-            let error = self
-                .position
-                .error(line, "the line starts with #, like a comment, but has the fields of a row");
-            return Err(Error::File(
-                error.hint("pass --comments to skip such lines, or --no-comments to read them"),
-            ));
+            return Err(Error::File(self.position.comment_or_row(line)));
         }
         Ok(())
     }

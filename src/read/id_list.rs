@@ -11,7 +11,7 @@ use super::{ColumnRole, Comments, Delimiter, Encoding, id, names};
 use crate::{Error, Result};
 
 /// A set of ids, spelt as in the ratings.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct IdList {
     /// Each id's place in the list.
     places: HashMap<Box<[u8]>, usize>,
@@ -46,6 +46,13 @@ impl IdList {
             whole => self.places.get(&*[whole, b".0"].concat()),
         };
         self.places.get(id).or_else(other_spelling).copied()
+    }
+}
+
+/// In order, so that equal lists print the same.
+impl std::fmt::Debug for IdList {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.iter().map(String::from_utf8_lossy).collect::<std::collections::BTreeSet<_>>().fmt(f)
     }
 }
 

@@ -7,7 +7,7 @@ use itemcf_formats::{Error as FileError, Listing, Source, quoted};
 use itemcf_stages::{HistoryOptions, Ids, RatingBatch, RatingSplit, chain};
 
 use super::decode::Tally;
-use super::{IdList, Layout, PairList, ReadSummary, name_of, split_bytes, splits_of};
+use super::{IdList, Layout, PairList, ReadSummary, name_of};
 use crate::{Duplicates, Engine, Ratings, Result};
 
 const LINE: [Wanted; 1] = [Wanted { column: 0, as_numbers: false }];
@@ -110,18 +110,18 @@ fn filled_lines<'b>(batch: &Batch<'b>) -> impl Iterator<Item = (usize, &'b [u8])
 
 pub(super) fn ratings(
     engine: &Engine,
-    sources: &[Source],
+    inputs: &Listing,
     is_boolean: bool,
     least_ratings: u32,
 ) -> Result<Ratings> {
-    let split_bytes = split_bytes(engine, sources);
-    let open = |source: &Source| {
+    let (sources, split_bytes) = (inputs.sources(), engine.split_bytes(inputs.bytes()));
+    let open = |source: &Source| -> Result<_> {
         Ok(Some(Table::of_lines(source)?.splits(&LINE, split_bytes, false).map(|split| Ok(split?))))
     };
     let mut tally = Tally::default();
     let (items, users) = chain::read(
         engine,
-        splits_of(sources, open).map(|split| Lines { split, is_boolean }),
+        inputs.open_each(open).map(|split| Lines { split, is_boolean }),
         |rows| {
             tally.rows = rows.into_iter().sum();
             if tally.rows == 0 {
@@ -148,13 +148,14 @@ pub(super) fn ratings(
         columns: columns.clone(),
     };
     let summary = ReadSummary::new(
+        engine,
         &items,
         &users,
         tally,
         sources.iter().map(layout).collect(),
         Duplicates::Last,
-    );
-    Ok(Ratings { items: items.into(), users: users.into(), summary: summary.into() })
+    )?;
+    Ok(Ratings::new(items, users, summary))
 }
 
 /// Reads a `--usersFile` or an `--itemsFile`. Lines that are no id are skipped.

@@ -73,6 +73,6 @@ pub(crate) fn rows(
     splits.push(split);
     let (items, users) =
         chain::read(engine, splits.into_iter(), |_| Ok(HistoryOptions::default()))?;
-    let summary = ReadSummary::new(&items, &users, tally, Vec::new(), Duplicates::Last);
-    Ok(Ratings { items: items.into(), users: users.into(), summary: summary.into() })
+    let summary = ReadSummary::new(engine, &items, &users, tally, Vec::new(), Duplicates::Last)?;
+    Ok(Ratings::new(items, users, summary))
 }

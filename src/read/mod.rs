@@ -34,35 +34,13 @@ use decode::{FileSplit, Tally};
 pub(crate) fn files(engine: &Engine, inputs: &Listing, options: &ReadOptions) -> Result<Ratings> {
     options.check()?;
     if let Some(least_ratings) = options.as_mahout {
-        return mahout::ratings(engine, inputs.sources(), options.boolean, least_ratings);
+        return mahout::ratings(engine, inputs, options.boolean, least_ratings);
     }
-    // Ranges of a file are read apart on the guess that no row lies across two of them. If one
-    // does, all is read again in order, which a stream would not allow.
-    let has_stream = inputs.sources().iter().any(|source| source.length().is_none());
-    match Pass::new(engine, inputs.sources(), options, has_stream).run() {
-        Err(Error::File(error)) if error.kind() == ErrorKind::RowAcrossSplits => {
-            engine.take_reports();
-            Pass::new(engine, inputs.sources(), options, true).run()
-        }
-        result => result,
-    }
-}
-
-/// Each split has a dictionary of its own, so they are as large as balance allows.
-fn split_bytes(engine: &Engine, sources: &[Source]) -> usize {
-    let bytes: u64 = sources.iter().map(|source| source.length().unwrap_or(1 << 28)).sum();
-    let planned = bytes.div_ceil(2 * engine.threads() as u64).clamp(1 << 20, 64 << 20);
-    engine.plan().split_bytes.unwrap_or(planned as usize)
-}
-
-/// The splits of every source, with an error in the place of one that cannot be opened.
-fn splits_of<T, I: Iterator<Item = Result<T>>>(
-    sources: &[Source],
-    open: impl Fn(&Source) -> Result<Option<I>>,
-) -> impl Iterator<Item = Result<T>> {
-    sources.iter().flat_map(move |source| {
-        let (splits, error) = open(source).map_or_else(|e| (None, Some(Err(e))), |s| (s, None));
-        splits.into_iter().flatten().chain(error)
+    let is_across_splits = |error: &Error| matches!(error, Error::File(error) if error.kind() == ErrorKind::RowAcrossSplits);
+    inputs.read_apart(is_across_splits, |in_order| {
+        engine.take_reports();
+        let split_bytes = engine.split_bytes(inputs.bytes());
+        Pass { engine, inputs, options, in_order, split_bytes, opened: Mutex::default() }.run()
     })
 }
 
@@ -77,7 +55,7 @@ fn name_of(sources: &[Source]) -> String {
 /// One reading of all the inputs.
 struct Pass<'p> {
     engine: &'p Engine,
-    sources: &'p [Source],
+    inputs: &'p Listing,
     options: &'p ReadOptions,
     in_order: bool,
     split_bytes: usize,
@@ -86,18 +64,8 @@ struct Pass<'p> {
 }
 
 impl<'p> Pass<'p> {
-    fn new(
-        engine: &'p Engine,
-        sources: &'p [Source],
-        options: &'p ReadOptions,
-        in_order: bool,
-    ) -> Self {
-        let split_bytes = split_bytes(engine, sources);
-        Self { engine, sources, options, in_order, split_bytes, opened: Mutex::default() }
-    }
-
     fn run(&self) -> Result<Ratings> {
-        let splits = splits_of(self.sources, |source| self.open(source));
+        let splits = self.inputs.open_each(|source| self.open(source));
         let mut total = Tally::default();
         let (items, users) = chain::read(self.engine, splits.map(decode::Input), |tallies| {
             tallies.into_iter().for_each(|tally| total.merge(tally));
@@ -116,11 +84,11 @@ impl<'p> Pass<'p> {
             return Err(date.error().hint(time::AMBIGUITY_HINT).into());
         }
         let layouts = self.opened().iter().map(|columns| columns.layout.clone()).collect();
-        let summary = ReadSummary::new(&items, &users, total, layouts, self.duplicates());
-        Ok(Ratings { items: items.into(), users: users.into(), summary: summary.into() })
+        let summary =
+            ReadSummary::new(self.engine, &items, &users, total, layouts, self.duplicates())?;
+        Ok(Ratings::new(items, users, summary))
     }
 
-    /// Files are opened only when their turn comes, so that there can be any number of them.
     fn open(
         &self,
         source: &Source,
@@ -150,7 +118,7 @@ impl<'p> Pass<'p> {
     }
 
     fn check_rows(&self, total: &Tally) -> Result<(), Error> {
-        let name = name_of(self.sources);
+        let name = name_of(self.inputs.sources());
         let Skipped { bad, .. } = total.skipped;
         let first_bad = || {
             total

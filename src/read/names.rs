@@ -1,5 +1,7 @@
 //! The usual names of columns. They are compared without case, spaces or punctuation.
 
+use itemcf_formats::table::plain_name as plain;
+
 use super::ColumnRole;
 
 /// What a name says of its column.
@@ -82,16 +84,6 @@ const NO_RATING_PARTS: &[&str] = &[
     "price", "amount", "total", "cost", "revenue", "year", "index", "unnamed", "invoice", "order",
     "zip",
 ];
-
-/// Lower-case letters and digits, without the type that RecBole puts after a colon.
-fn plain(name: &str) -> String {
-    let name = [":token", ":float"].iter().find_map(|kind| name.strip_suffix(kind)).unwrap_or(name);
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-pub(super) fn same(a: &str, b: &str) -> bool {
-    a == b || (plain(a) == plain(b) && !plain(a).is_empty())
-}
 
 pub(super) fn meaning(name: &str) -> Option<Meaning> {
     // Hive and SQL clients put the table's name first.

@@ -95,7 +95,8 @@ impl ReadOptions {
         Err(Error::Options(problem.into()))
     }
 
-    pub(super) fn table<'o>(
+    /// The options that concern a file's layout.
+    pub fn table<'o>(
         &'o self,
         is_known_name: &'o (dyn Fn(&str) -> bool + Sync),
     ) -> TableOptions<'o> {
@@ -111,7 +112,7 @@ impl ReadOptions {
     }
 
     /// Whether a word is a usual column name, or one that the options give.
-    pub(super) fn knows_column(&self, word: &str) -> bool {
+    pub fn knows_column(&self, word: &str) -> bool {
         let named = [
             &self.user_column,
             &self.item_column,
@@ -122,7 +123,9 @@ impl ReadOptions {
         let mut given =
             named.into_iter().flatten().chain(self.conditions.iter().map(|c| &c.column));
         names::meaning(word).is_some()
-            || given.any(|name| name.parse::<usize>().is_err() && names::same(name, word))
+            || given.any(|name| {
+                name.parse::<usize>().is_err() && itemcf_formats::table::is_same_name(name, word)
+            })
     }
 }
 

@@ -3,11 +3,12 @@
 use std::fmt::{self, Display};
 use std::hash::BuildHasher;
 
+use itemcf_engine::Texts;
 use itemcf_stages::{IdOrder, ItemIndex, UserVectors};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::decode::Tally;
-use crate::Duplicates;
+use crate::{Duplicates, Engine, Result};
 
 const SUSPECT_USERS: [&str; 12] = [
     "NULL",
@@ -25,7 +26,7 @@ const SUSPECT_USERS: [&str; 12] = [
 ];
 
 /// What was read. Every row is accounted for: `rows = used + merged + skipped`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ReadSummary {
     /// Rows of data. Headers, comments and blank lines are none.
@@ -43,7 +44,7 @@ pub struct ReadSummary {
     /// Rows rated below 0, such as returns.
     pub negative_ratings: u64,
     /// How repeats were merged: `last`, `sum` or `max`.
-    pub duplicates: &'static str,
+    pub duplicates: String,
     /// Files that had rows or a header.
     pub files: usize,
     /// Each different layout, with the first file that had it.
@@ -64,15 +65,17 @@ pub struct ReadSummary {
 
 impl ReadSummary {
     pub(super) fn new(
+        engine: &Engine,
         items: &ItemIndex,
         users: &UserVectors,
         tally: Tally,
         mut layouts: Vec<Layout>,
         duplicates: Duplicates,
-    ) -> Self {
+    ) -> Result<Self> {
+        let suspects = users.find(SUSPECT_USERS.into_iter().map(str::as_bytes))?;
         let files = layouts.len();
         layouts.dedup_by(|a, b| (&a.format, &a.columns) == (&b.format, &b.columns));
-        Self {
+        Ok(Self {
             rows: tally.rows,
             used: users.ratings().entry_count() as u64,
             merged: users.repeats().merged_rows,
@@ -84,7 +87,8 @@ impl ReadSummary {
                 Duplicates::Last => "last",
                 Duplicates::Sum => "sum",
                 Duplicates::Max => "max",
-            },
+            }
+            .into(),
             files,
             layouts,
             bad_rows: tally.bad_rows.iter().map(|row| row.error().problem()).collect(),
@@ -92,17 +96,19 @@ impl ReadSummary {
             ignored_items_matched: tally.ignored[1].len(),
             suspect_users: SUSPECT_USERS
                 .into_iter()
-                .filter(|id| users.find(id.as_bytes()).is_some())
-                .map(String::from)
+                .zip(suspects)
+                .filter_map(|(id, user)| user.and(Some(id.into())))
                 .collect(),
-            user_case_twins: CaseTwins::find(users.order(), || users.ids()),
-            item_case_twins: CaseTwins::find(items.order(), || items.ids().iter()),
-        }
+            user_case_twins: CaseTwins::find(engine, users.order(), || users.id_blocks())?,
+            item_case_twins: CaseTwins::find(engine, items.order(), || {
+                std::iter::once(Ok(items.ids()))
+            })?,
+        })
     }
 }
 
 /// How a file was read.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Layout {
     /// The file.
@@ -114,7 +120,7 @@ pub struct Layout {
 }
 
 /// Rows that were left out, each under the first of these reasons that applies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Skipped {
     /// They failed a condition.
@@ -170,7 +176,7 @@ impl Display for Skipped {
 }
 
 /// Ids that differ from another only in letter case.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CaseTwins {
     /// How many ids have a twin.
@@ -180,23 +186,48 @@ pub struct CaseTwins {
 }
 
 impl CaseTwins {
-    fn find<'a, I: Iterator<Item = &'a [u8]>>(order: IdOrder, ids: impl Fn() -> I) -> Option<Self> {
-        let may_have_capitals = |id: &[u8]| {
-            id.iter().fold(false, |any, byte| any | byte.is_ascii_uppercase() | !byte.is_ascii())
+    /// The search is a courtesy, so it is left out where the budget has no room for it.
+    fn find<B: std::ops::Deref<Target = Texts>, I: Iterator<Item = itemcf_engine::Result<B>>>(
+        engine: &Engine,
+        order: IdOrder,
+        blocks: impl Fn() -> I,
+    ) -> Result<Option<Self>> {
+        let for_each_id = |visit: &mut dyn FnMut(&[u8])| {
+            blocks().try_for_each(|ids| ids.map(|ids| ids.iter().for_each(&mut *visit)))
         };
-        if order == IdOrder::Integers || !ids().any(may_have_capitals) {
-            return None;
+        let (mut count, mut has_capitals) = (0, false);
+        if order == IdOrder::Text {
+            for_each_id(&mut |id| {
+                count += 1;
+                has_capitals |= id
+                    .iter()
+                    .fold(false, |any, byte| any | byte.is_ascii_uppercase() | !byte.is_ascii());
+            })?;
         }
+        let Some(_room) = has_capitals.then(|| engine.reserve("ids", 8 * count).ok()).flatten()
+        else {
+            return Ok(None);
+        };
         let hasher = foldhash::quality::RandomState::default();
         let folded = |id: &[u8]| hasher.hash_one(String::from_utf8_lossy(id).to_lowercase());
-        let mut hashes: Vec<(u64, usize)> = ids().map(folded).zip(0..).collect();
+        let mut hashes = Vec::with_capacity(count);
+        for_each_id(&mut |id| hashes.push(folded(id)))?;
         hashes.sort_unstable();
-        let sets = || hashes.chunk_by(|a, b| a.0 == b.0).filter(|set| set.len() > 1);
-        let first = sets().min_by_key(|set| set[0].1)?;
-        let example = first[..2].iter().filter_map(|&(_, place)| ids().nth(place));
-        Some(Self {
-            ids: sets().map(<[_]>::len).sum(),
-            example: example.map(|id| String::from_utf8_lossy(id).into()).collect(),
-        })
+        let sets = || hashes.chunk_by(u64::eq).filter(|set| set.len() > 1);
+        let (twinned, mut example): (Vec<_>, Vec<String>) =
+            (sets().map(|set| set[0]).collect(), Vec::new());
+        if twinned.is_empty() {
+            return Ok(None);
+        }
+        for_each_id(&mut |id| match &example[..] {
+            [] if twinned.binary_search(&folded(id)).is_ok() => {
+                example.push(String::from_utf8_lossy(id).into())
+            }
+            [first] if folded(first.as_bytes()) == folded(id) => {
+                example.push(String::from_utf8_lossy(id).into())
+            }
+            _ => {}
+        })?;
+        Ok(Some(Self { ids: sets().map(<[_]>::len).sum(), example }))
     }
 }

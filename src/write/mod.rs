@@ -11,3 +11,4 @@ mod text;
 pub use format::Format;
 pub use itemcf_formats::Codec;
 pub use output::{Output, OutputOptions, Written};
+pub use text::{stage_line, tsv_row};

@@ -3,7 +3,7 @@
 use std::num::NonZeroU16;
 use std::path::Path;
 
-use itemcf_formats::commit::{Destination, Shape};
+use itemcf_formats::commit::{Outlet, Shape};
 use itemcf_formats::{Listing, quoted};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -51,8 +51,7 @@ pub struct Output {
     /// The codec of a format that compresses inside.
     inner_codec: Option<Codec>,
     parts: usize,
-    /// `None` for standard output.
-    destination: Option<Destination>,
+    outlet: Outlet,
 }
 
 #[derive(Clone, Copy)]
@@ -88,31 +87,34 @@ impl Output {
                     "with --compress, the output's name must end in the codec's ending, as in .csv.gz",
                 )
             }
-            _ if format == Format::Sequencefile && inner_codec.is_some() => {
-                Some("the sequencefile format is not compressed")
+            _ if format.part_ending() == Some("parquet")
+                && !matches!(
+                    inner_codec,
+                    None | Some(Codec::Gzip | Codec::Zstd | Codec::Snappy | Codec::Lz4)
+                ) =>
+            {
+                Some("Parquet takes the codecs gzip, zstd, snappy and lz4")
             }
             _ => None,
         };
         refusal.map_or(Ok(()), |refusal| Err(Error::Options(refusal.into())))?;
 
         let shape = if by_ending.is_some() { Shape::File } else { Shape::Folder };
-        let destination =
-            (!is_stdout).then(|| Destination::claim(path, shape, options.overwrite, inputs));
-        Ok(Self { format, outer_codec, inner_codec, parts, destination: destination.transpose()? })
+        let outlet = Outlet::claim(path, shape, options.overwrite, inputs)?;
+        Ok(Self { format, outer_codec, inner_codec, parts, outlet })
     }
 
     /// The summary of the run whose folder this will replace.
     pub fn previous(&self) -> Option<&Value> {
-        self.destination.as_ref()?.previous()
+        self.outlet.previous()
     }
 
     /// Fails if the format cannot hold these ids. Writing checks this too, but only after fitting.
     pub fn check_ids(&self, ratings: &Ratings) -> Result<()> {
-        let mut ids = ratings.users.ids().chain(ratings.items.ids().iter());
-        match (self.format == Format::Sequencefile)
-            .then(|| ids.find(|id| plain_integer(id).is_none()))
-            .flatten()
-        {
+        if self.format != Format::Sequencefile {
+            return Ok(());
+        }
+        match other_user_id(ratings)?.or_else(|| other_id(ratings.items.ids())) {
             Some(id) => Err(Error::Value(format!(
                 "the sequencefile format holds only plain 64-bit integer ids, and {} is none\n  hint: any other --format holds every id",
                 quoted(id)
@@ -143,7 +145,7 @@ impl Output {
 
     /// Puts the result in place. A folder keeps `summary` in its `_itemcf.json`.
     pub fn commit(self, summary: Map<String, Value>) -> Result<()> {
-        self.destination.map_or(Ok(()), |destination| Ok(destination.commit(summary)?))
+        Ok(self.outlet.commit(summary)?)
     }
 
     fn write(&mut self, engine: &Engine, model: &Model, lists: Lists) -> Result<Written> {
@@ -155,14 +157,13 @@ impl Output {
         match self.format {
             #[cfg(feature = "parquet")]
             Format::Parquet => {
-                let (ratings, is_plain) = (model.ratings(), |id| plain_integer(id).is_some());
-                let items = ratings.items.ids().iter().all(is_plain);
+                let items = other_id(model.ratings().items.ids()).is_none();
                 let owners = if kind == ListKind::Neighbors {
                     items
                 } else {
-                    ratings.users.ids().all(is_plain)
+                    other_user_id(model.ratings())?.is_none()
                 };
-                let compression = super::parquet::compression(self.inner_codec)?;
+                let compression = super::parquet::compression(self.inner_codec);
                 self.write_as(
                     &super::parquet::Parquet { kind, are_integers: [owners, items], compression },
                     engine,
@@ -173,9 +174,9 @@ impl Output {
             Format::Sequencefile if kind == ListKind::Neighbors => Err(Error::Options(
                 "the sequencefile format holds users' lists, not neighbours".into(),
             )),
-            Format::Sequencefile => self
-                .check_ids(model.ratings())
-                .and_then(|()| self.write_as(&SequenceFile, engine, model, lists)),
+            Format::Sequencefile => self.check_ids(model.ratings()).and_then(|()| {
+                self.write_as(&SequenceFile(self.inner_codec), engine, model, lists)
+            }),
             format => {
                 let text = Text::new(format, kind);
                 let written = self.write_as(&text, engine, model, lists)?;
@@ -191,10 +192,11 @@ impl Output {
         model: &Model,
         lists: Lists,
     ) -> Result<Written> {
-        let endings = [self.format.part_ending(), self.outer_codec.map(Codec::ending)];
-        let ending = endings.into_iter().flatten().flat_map(|ending| [".", ending]).collect();
         let (count, read) = (self.parts, model.ratings().summary());
-        let mut parts = Parts::new(encoder, self.destination.as_mut(), self.outer_codec, ending);
+        let mut parts = Parts::new(
+            encoder,
+            self.outlet.parts('r', self.format.part_ending(), self.outer_codec, engine.threads()),
+        );
         let append = |pieces| parts.append(pieces);
         match lists {
             Lists::Recommendations(options) => {
@@ -216,4 +218,17 @@ impl Output {
         }
         parts.finish(count)
     }
+}
+
+/// An id that is no plain integer, if there is one.
+fn other_id(ids: &itemcf_engine::Texts) -> Option<Vec<u8>> {
+    ids.iter().find(|id| plain_integer(id).is_none()).map(Vec::from)
+}
+
+fn other_user_id(ratings: &Ratings) -> Result<Option<Vec<u8>>> {
+    Ok(ratings
+        .users
+        .id_blocks()
+        .find_map(|ids| ids.map(|ids| other_id(&ids)).transpose())
+        .transpose()?)
 }

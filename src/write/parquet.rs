@@ -12,7 +12,6 @@ use parquet::file::properties::WriterProperties;
 
 use super::Codec;
 use super::format::{Encoder, ListKind, plain_integer};
-use crate::{Error, Result};
 
 /// Rows go to the writer this many at a time, so that pages do not depend on the tasks.
 const BATCH_ROWS: usize = 1 << 14;
@@ -25,11 +24,12 @@ pub(super) struct Parquet {
 }
 
 /// The compression inside the file that stands for a codec.
-pub(super) fn compression(codec: Option<Codec>) -> Result<Compression> {
+pub(super) fn compression(codec: Option<Codec>) -> Compression {
     match codec {
-        None => Ok(Compression::SNAPPY),
-        Some(Codec::Gzip) => Ok(Compression::GZIP(Default::default())),
-        Some(_) => Err(Error::Options("Parquet cannot use that codec".into())),
+        Some(Codec::Gzip) => Compression::GZIP(Default::default()),
+        Some(Codec::Zstd) => Compression::ZSTD(Default::default()),
+        Some(Codec::Lz4) => Compression::LZ4_RAW,
+        _ => Compression::SNAPPY,
     }
 }
 

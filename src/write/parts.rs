@@ -1,12 +1,9 @@
 //! Sharing lists out among a result's files, each a range of the owners' order.
 
-use std::io::{self, Write};
+use itemcf_formats::commit::{OutFile, PartFiles};
 
-use itemcf_formats::commit::{Destination, StagedFile};
-use itemcf_formats::{Compressor, Error as FileError};
-
+use super::Written;
 use super::format::Encoder;
-use super::{Codec, Written};
 use crate::{RankedLists, Result};
 
 /// Some lists, encoded for each part that they fall in.
@@ -40,52 +37,17 @@ pub(super) fn encode<E: Encoder>(
     Pieces { by_part, written: Written { lists: filled, entries, ..Written::default() } }
 }
 
-enum Target {
-    Staged(StagedFile),
-    StandardOutput,
-}
-
-impl Write for Target {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Self::Staged(file) => file.write(bytes),
-            Self::StandardOutput => io::stdout().write(bytes),
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 /// Writes the parts one after another.
 pub(super) struct Parts<'p, E: Encoder> {
     encoder: &'p E,
-    /// `None` for standard output.
-    destination: Option<&'p mut Destination>,
-    codec: Option<Codec>,
-    ending: String,
-    started: usize,
-    open: Option<E::File<Compressor<Target>>>,
+    files: PartFiles<'p>,
+    open: Option<E::File<OutFile>>,
     written: Written,
 }
 
 impl<'p, E: Encoder> Parts<'p, E> {
-    pub fn new(
-        encoder: &'p E,
-        destination: Option<&'p mut Destination>,
-        codec: Option<Codec>,
-        ending: String,
-    ) -> Self {
-        Self {
-            encoder,
-            destination,
-            codec,
-            ending,
-            started: 0,
-            open: None,
-            written: Written::default(),
-        }
+    pub fn new(encoder: &'p E, files: PartFiles<'p>) -> Self {
+        Self { encoder, files, open: None, written: Written::default() }
     }
 
     pub fn append(&mut self, pieces: Pieces<E::Piece>) -> Result<()> {
@@ -95,7 +57,7 @@ impl<'p, E: Encoder> Parts<'p, E> {
             self.start_up_to(part + 1)?;
             let appended =
                 self.open.as_mut().map_or(Ok(()), |file| self.encoder.append(file, piece));
-            appended.map_err(|error| self.failed(&error))?;
+            appended.map_err(|error| self.files.outlet.write_error(&error))?;
         }
         Ok(())
     }
@@ -103,41 +65,22 @@ impl<'p, E: Encoder> Parts<'p, E> {
     /// Ends the last part. Parts that got no list are written too, empty.
     pub fn finish(mut self, parts: usize) -> Result<Written> {
         self.start_up_to(parts)?;
-        self.close().map_err(|error| self.failed(&error))?;
-        Ok(self.written)
+        self.close().map(|()| self.written)
     }
 
     fn start_up_to(&mut self, parts: usize) -> Result<()> {
-        while self.started < parts {
-            self.close().map_err(|error| self.failed(&error))?;
-            let target = match &mut self.destination {
-                Some(folder) => Target::Staged(
-                    folder.create(&format!("part-r-{:05}{}", self.started, self.ending))?,
-                ),
-                None => Target::StandardOutput,
-            };
+        while self.files.started < parts {
+            self.close()?;
+            let file = self.files.start_next()?;
             self.open = Some(
-                self.encoder
-                    .start(Compressor::new(target, self.codec))
-                    .map_err(|e| self.failed(&e))?,
+                self.encoder.start(file).map_err(|error| self.files.outlet.write_error(&error))?,
             );
-            self.started += 1;
         }
         Ok(())
     }
 
-    fn close(&mut self) -> io::Result<()> {
-        match self.open.take().map(|file| self.encoder.finish(file)?.finish()).transpose()? {
-            Some(Target::Staged(file)) => file.finish(),
-            Some(Target::StandardOutput) => io::stdout().flush(),
-            None => Ok(()),
-        }
-    }
-
-    fn failed(&self, error: &io::Error) -> FileError {
-        let on_stdout = || FileError::io("standard output", "write the result", error);
-        self.destination
-            .as_ref()
-            .map_or_else(on_stdout, |destination| destination.write_error(error))
+    fn close(&mut self) -> Result<()> {
+        let (Some(file), outlet) = (self.open.take(), &self.files.outlet) else { return Ok(()) };
+        Ok(outlet.close(self.encoder.finish(file).map_err(|error| outlet.write_error(&error))?)?)
     }
 }

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use itemcf_engine::Texts;
-use itemcf_formats::sequence_file::Writer;
+use itemcf_formats::sequence_file::{Layout, Writer};
 
 use super::format::{Encoder, plain_integer};
 
 /// All ids must be plain integers.
-pub(super) struct SequenceFile;
+pub(super) struct SequenceFile(pub Option<super::Codec>);
 
 impl Encoder for SequenceFile {
     /// Keys and values by turns.
@@ -38,6 +38,7 @@ impl Encoder for SequenceFile {
             out,
             "org.apache.mahout.math.VarLongWritable",
             "org.apache.mahout.cf.taste.hadoop.RecommendedItemsWritable",
+            self.0.map_or(Layout::None, Layout::Block),
         )
     }
 

@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use itemcf_formats::java_float;
+
 use super::Format;
 use super::format::{Encoder, ListKind};
 
@@ -137,9 +139,13 @@ impl Text {
 
 fn mahout_list<'a>(user: &[u8], list: impl Iterator<Item = (&'a [u8], f32)>, out: &mut Vec<u8>) {
     mahout_id(user, out);
-    out.push(b'\t');
+    mahout_entries(list, out);
+}
+
+fn mahout_entries<'a>(list: impl Iterator<Item = (&'a [u8], f32)>, out: &mut Vec<u8>) {
+    out.extend(b"\t[");
     for (place, (item, score)) in list.enumerate() {
-        out.push(if place == 0 { b'[' } else { b',' });
+        out.extend((place > 0).then_some(b','));
         mahout_id(item, out);
         out.push(b':');
         java_float(score, out);
@@ -156,6 +162,26 @@ fn mahout_pairs<'a>(item: &[u8], list: impl Iterator<Item = (&'a [u8], f32)>, ou
         java_float(similarity, out);
         out.push(b'\n');
     }
+}
+
+/// Appends a kept stage's row, in the manner of Mahout's lists.
+pub fn stage_line(line: crate::kept::Line, out: &mut Vec<u8>) {
+    mahout_id(line.id, out);
+    line.label.iter().for_each(|label| out.extend([b"\t", label.as_bytes()].concat()));
+    match line.entries {
+        Some(entries) => mahout_entries(entries.into_iter(), out),
+        None => out.push(b'\n'),
+    }
+}
+
+/// Appends any cells as a row of the tsv format.
+pub fn tsv_row<'a>(cells: impl Iterator<Item = &'a [u8]>, out: &mut Vec<u8>) {
+    let text = Text::new(Format::Tsv, ListKind::Recommendations);
+    for (place, cell) in cells.enumerate() {
+        out.extend((place > 0).then_some(b'\t'));
+        text.cell(cell, out);
+    }
+    out.push(b'\n');
 }
 
 /// An id that would break the line is written as a JSON string.
@@ -177,17 +203,6 @@ fn float(value: f32, out: &mut Vec<u8>) {
     out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
 }
 
-/// As Java prints it: plain from 0.001 to under 10^7, otherwise like `1.0E-4`.
-fn java_float(value: f32, out: &mut Vec<u8>) {
-    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
-        return float(value, out);
-    }
-    let scientific = format!("{value:E}");
-    let with_point =
-        if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") };
-    out.extend_from_slice(with_point.as_bytes());
-}
-
 /// Whether a spreadsheet would run the id. A number such as `-3` is no formula.
 fn is_formula(id: &[u8]) -> bool {
     match id.trim_ascii_start() {
@@ -207,28 +222,4 @@ const fn byte_set(bytes: &[u8]) -> u128 {
 #[inline]
 fn holds_any(id: &[u8], set: u128) -> bool {
     id.iter().any(|&byte| !byte.is_ascii_digit() && byte < 128 && set >> byte & 1 == 1)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn floats_are_printed_as_java_does() {
-        let cases = [
-            (4.0, "4.0"),
-            (0.001, "0.001"),
-            (9_999_999.0, "9999999.0"),
-            (1e-4, "1.0E-4"),
-            (1e7, "1.0E7"),
-            (12_345_678.0, "1.2345678E7"),
-            (-0.000_25, "-2.5E-4"),
-            (1.0 / 3.0, "0.33333334"),
-        ];
-        for (value, expected) in cases {
-            let mut out = Vec::new();
-            java_float(value, &mut out);
-            assert_eq!(String::from_utf8_lossy(&out), expected);
-        }
-    }
 }

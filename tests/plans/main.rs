@@ -70,7 +70,7 @@ proptest! {
             let mut random = fastrand::Rng::with_seed(seed + number);
             let mut case = Case { max_user_items: 50 * random.u32(..2), ..Case::new(seed + number, measure, values) };
             let literal = case.run(1, plan(ProductPlan::Literal));
-            for product in [ProductPlan::Tiled(1), ProductPlan::Tiled(random.usize(2..9)), ProductPlan::Triangle] {
+            for product in [ProductPlan::Tiled(1), ProductPlan::Tiled(random.usize(2..9)), ProductPlan::Triangle(1)] {
                 random.shuffle(&mut case.rows);
                 let (block_records, split_bytes) = (Some(random.usize(1..400)), Some(random.usize(100..4000)));
                 let plan = Plan { product, block_records, split_bytes, baseline_simd: random.bool() };
@@ -107,7 +107,7 @@ fn the_cases_reach_every_path_of_the_kernel() {
     for (measure, values) in kinds {
         let case = Case { k: 5, min_item_users: 1, ..Case::new(7, measure, values) };
         for (product, mark) in
-            [(ProductPlan::Tiled(2), "TILES"), (ProductPlan::Triangle, "TRIANGLES")]
+            [(ProductPlan::Tiled(2), "TILES"), (ProductPlan::Triangle(1), "TRIANGLES")]
         {
             let counters = case.run(2, plan(product)).counters;
             for path in [mark, "DENSE_LINES", "SPARSE_TERMS", "SCANNED_SUMS", "REVISITED_TERMS"] {
@@ -150,7 +150,7 @@ fn rows_wider_than_a_batch_keep_the_best_of_them_all() {
     case.k = 40;
     let tiled = case.run(2, plan(ProductPlan::Tiled(5)));
     assert!(tiled.neighbors.iter().all(|(_, list)| list.len() == case.k));
-    for product in [ProductPlan::Tiled(1), ProductPlan::Triangle] {
+    for product in [ProductPlan::Tiled(1), ProductPlan::Triangle(1)] {
         assert_same(&tiled, &case.run(2, plan(product)), product);
     }
 }

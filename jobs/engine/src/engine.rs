@@ -2,7 +2,8 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::{Error, Plan, Result, Stage, StageReport};
+use crate::memory::{Pool, Shares};
+use crate::{Error, Memory, Plan, Reservation, Result, Stage, StageReport};
 
 /// Hears how far a run has come. Workers call it once per task.
 pub trait Progress: Send + Sync {
@@ -36,7 +37,9 @@ impl From<Arc<AtomicBool>> for Cancel {
 
 /// Runs stages on a pool of threads, and keeps a report of each.
 pub struct Engine {
-    pub(crate) pool: rayon::ThreadPool,
+    pub(crate) workers: rayon::ThreadPool,
+    memory: Memory,
+    pub(crate) pool: Arc<Pool>,
     pub(crate) plan: Plan,
     pub(crate) cancel: Cancel,
     pub(crate) progress: Option<Arc<dyn Progress>>,
@@ -46,17 +49,25 @@ pub struct Engine {
 impl Engine {
     /// Starts that many workers, or one for each core that the process may use.
     pub fn new(threads: Option<NonZeroUsize>) -> Result<Self> {
+        Self::with_memory(threads, Memory::default())
+    }
+
+    /// The same, within a budget. A small one starts fewer workers.
+    pub fn with_memory(threads: Option<NonZeroUsize>, memory: Memory) -> Result<Self> {
         let threads = threads.or_else(|| std::thread::available_parallelism().ok());
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.map_or(1, NonZeroUsize::get))
-            .build()?;
+        let shares = Shares::new(memory.budget(), threads.map_or(1, NonZeroUsize::get))?;
+        let pool = Pool::new(&memory, shares, None);
+        if memory.temp_dir.is_some() {
+            pool.disk.open()?;
+        }
+        let workers = rayon::ThreadPoolBuilder::new().num_threads(shares.workers).build()?;
         let (plan, cancel, reports) = Default::default();
-        Ok(Self { pool, plan, cancel, progress: None, reports })
+        Ok(Self { workers, memory, pool, plan, cancel, progress: None, reports })
     }
 
     /// Overrides the planner's choices.
     pub fn with_plan(self, plan: Plan) -> Self {
-        Self { plan, ..self }
+        Self { plan, pool: Pool::new(&self.memory, self.pool.shares, plan.resident_bytes), ..self }
     }
 
     /// Stops when this flag is raised.
@@ -71,7 +82,35 @@ impl Engine {
 
     /// The number of workers.
     pub fn threads(&self) -> usize {
-        self.pool.current_num_threads()
+        self.pool.shares.workers
+    }
+
+    /// The bytes that each task may work in.
+    pub fn task_bytes(&self) -> usize {
+        self.plan.task_bytes.unwrap_or(usize::MAX).min(self.pool.shares.task_bytes)
+    }
+
+    /// The size of the splits for an input of that many bytes. Each split has a dictionary of its
+    /// own, so they are as large as balance allows, and as a task can hold if it is a stream's.
+    pub fn split_bytes(&self, input_bytes: u64) -> usize {
+        let planned = input_bytes.div_ceil(2 * self.threads() as u64).clamp(1 << 20, 64 << 20);
+        self.plan.split_bytes.unwrap_or((planned as usize).min(self.task_bytes() / 3))
+    }
+
+    /// Makes room for something that must be in memory, by moving blocks to disk. If it cannot
+    /// fit, the error names `what` and a budget that would do.
+    pub fn reserve(&self, what: &str, bytes: usize) -> Result<Reservation> {
+        self.pool.reserve(what, bytes)
+    }
+
+    /// Fails as [`reserve`](Self::reserve) would, but reserves nothing.
+    pub fn check_room(&self, what: &str, bytes: usize) -> Result<()> {
+        self.pool.check_room(what, bytes)
+    }
+
+    /// The largest reservation that would be granted.
+    pub fn room(&self) -> usize {
+        self.pool.room()
     }
 
     /// The choices that override the planner's.

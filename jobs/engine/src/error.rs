@@ -7,6 +7,34 @@ pub enum Error {
     /// The operating system refused the worker threads.
     #[error("cannot start the worker threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+    /// The budget is too small for something that must be in memory.
+    #[error(
+        "a memory budget of {}M is too small for {what}\n  hint: --memory {}M would do",
+        .budget >> 20,
+        .enough >> 20
+    )]
+    Memory {
+        /// The budget, in bytes.
+        budget: usize,
+        /// What does not fit.
+        what: String,
+        /// A budget in which it does.
+        enough: usize,
+    },
+    /// The temporary folder failed.
+    #[error(
+        "cannot use {} for what does not fit in memory: {source}\n  hint: name a folder with room in --temp-dir, or raise --memory",
+        .folder.display()
+    )]
+    Spill {
+        /// The folder.
+        folder: std::path::PathBuf,
+        /// What the system said.
+        source: std::io::Error,
+    },
+    /// An [`archive`](crate::archive) could not be written or read back.
+    #[error(transparent)]
+    Archive(std::io::Error),
     /// More rows or keys than 32-bit indexes can number.
     #[error("there are more than 4,294,967,295 {0}")]
     TooMany(&'static str),

@@ -6,13 +6,16 @@
 //! - a **Rows** job ([`Rows`]): a function of one keyed row, with no shuffle;
 //! - a **Product** ([`product`]): two sparse matrices multiplied, keeping each row's best entries.
 //!
-//! Jobs read and write lists of blocks ([`Matrix`]), and no result depends on how many threads
-//! ran them or on the [`Plan`].
+//! Jobs read and write lists of blocks ([`Matrix`]), which go to disk when the [`Memory`] budget
+//! has no room for them. No result depends on that, on the threads, or on the [`Plan`].
 
+pub mod archive;
+mod block;
 mod engine;
 mod error;
 mod lanes;
 mod matrix;
+mod memory;
 mod plan;
 mod prefetch;
 pub mod product;
@@ -20,17 +23,23 @@ mod report;
 mod rows;
 pub mod shuffle;
 mod stage;
+mod storable;
 mod tasks;
 mod texts;
 mod top_k;
 
+pub use block::{Block, Entry};
+#[doc(hidden)]
+pub use bytemuck;
 pub use engine::{Cancel, Engine, Progress};
 pub use error::{Error, Result};
-pub use matrix::{Block, Entry, Matrix};
+pub use matrix::{Loaded, Matrix, StoredBlock};
+pub use memory::{Memory, Reservation, Stored};
 pub use plan::{Plan, ProductPlan, vectorized};
 pub use report::{Counters, StageReport};
 pub use rows::Rows;
 pub use stage::Stage;
-pub use tasks::Task;
+pub use storable::{Plain, Storable};
+pub use tasks::{Task, collect_into};
 pub use texts::Texts;
 pub use top_k::{Cut, TieOrder};

@@ -1,144 +1,88 @@
-//! Sparse rows, in blocks: what jobs read and write.
+//! Sparse matrices as lists of blocks: what jobs read and write.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-/// One cell of a sparse row. Packed, so that a one-byte value costs five bytes and not eight.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(C, packed)]
-pub struct Entry<V: Copy> {
-    column: u32,
-    value: V,
+use crate::{Block, Entry, Plain, Result, Stage, Stored};
+
+/// A block that may be on disk, and what planners need to know of it without loading it.
+#[derive(Clone, Debug)]
+pub struct StoredBlock<V: Copy> {
+    rows: Range<u32>,
+    entries: usize,
+    /// The sum of the rows' squared lengths.
+    squares: u64,
+    block: Stored<Block<V>>,
 }
 
-impl<V: Copy> Entry<V> {
-    /// A value in a column.
-    #[inline(always)]
-    pub fn new(column: u32, value: V) -> Self {
-        Self { column, value }
-    }
-
-    /// The column.
-    #[inline(always)]
-    pub fn column(&self) -> u32 {
-        self.column
-    }
-
-    /// The value.
-    #[inline(always)]
-    pub fn value(&self) -> V {
-        self.value
-    }
-}
-
-/// Consecutive rows of a sparse matrix: the unit that tasks take and give.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Block<V: Copy> {
-    first_row: u32,
-    offsets: Vec<usize>,
-    entries: Vec<Entry<V>>,
-}
-
-impl<V: Copy> Block<V> {
-    /// An empty block whose rows will be numbered from `first_row`, with room for some entries.
-    pub fn new(first_row: u32, capacity: usize) -> Self {
-        Self { first_row, offsets: vec![0], entries: Vec::with_capacity(capacity) }
-    }
-
-    /// Rows from their parts: row `r` is `entries[offsets[r]..offsets[r + 1]]`.
-    pub(crate) fn from_parts(first_row: u32, offsets: Vec<usize>, entries: Vec<Entry<V>>) -> Self {
-        Self { first_row, offsets, entries }
-    }
-
-    /// Adds a row, whose entries `fill` appends.
-    #[inline]
-    pub fn push_row(&mut self, fill: impl FnOnce(&mut Vec<Entry<V>>)) {
-        fill(&mut self.entries);
-        self.offsets.push(self.entries.len());
-    }
-
-    /// Gives back the room that the rows did not need.
-    pub fn finish(mut self) -> Self {
-        if self.entries.capacity() > self.entries.len() + self.entries.len() / 16 {
-            self.entries = self.entries.to_vec();
-        }
-        self
-    }
-
-    /// The same rows, numbered from `first_row`.
-    pub fn numbered_from(self, first_row: u32) -> Self {
-        Self { first_row, ..self }
-    }
-
+impl<V: Plain> StoredBlock<V> {
     /// The numbers of the rows.
     pub fn row_range(&self) -> Range<u32> {
-        self.first_row..self.first_row + (self.offsets.len() - 1) as u32
+        self.rows.clone()
     }
 
-    /// One row, by its number in the whole matrix.
-    #[inline]
-    pub fn row(&self, row: u32) -> &[Entry<V>] {
-        let local = (row - self.first_row) as usize;
-        &self.entries[self.offsets[local]..self.offsets[local + 1]]
+    /// The block.
+    pub fn load(&self) -> Result<Arc<Block<V>>> {
+        self.block.load()
     }
+}
 
-    /// Each row, with its number.
-    pub fn rows(&self) -> impl DoubleEndedIterator<Item = (u32, &[Entry<V>])> + ExactSizeIterator {
-        self.row_range().map(|row| (row, self.row(row)))
-    }
-
-    /// The entries of all the rows, end to end.
-    pub fn entries(&self) -> &[Entry<V>] {
-        &self.entries
-    }
-
-    /// A block of the same rows, each rewritten by `rewrite`.
-    pub fn map_rows<W: Copy>(
-        &self,
-        mut rewrite: impl FnMut(u32, &[Entry<V>], &mut Vec<Entry<W>>),
-    ) -> Block<W> {
-        let mut block = Block::new(self.first_row, self.entries.len());
-        for (row, entries) in self.rows() {
-            block.push_row(|out| rewrite(row, entries, out));
-        }
-        block.finish()
+impl Stage<'_> {
+    /// Keeps a block in memory if there is room, and otherwise on disk.
+    pub fn store_block<V: Plain>(&self, block: Block<V>) -> Result<StoredBlock<V>> {
+        let squares = block.rows().map(|(_, row)| (row.len() as u64).pow(2)).sum();
+        Ok(StoredBlock {
+            rows: block.row_range(),
+            entries: block.entries().len(),
+            squares,
+            block: self.store(block)?,
+        })
     }
 }
 
 /// A sparse matrix: blocks that follow each other from row 0. Cloning shares the blocks.
 #[derive(Clone, Debug)]
 pub struct Matrix<V: Copy> {
-    blocks: Vec<Arc<Block<V>>>,
+    blocks: Vec<StoredBlock<V>>,
     columns: u32,
 }
 
-impl<V: Copy> Matrix<V> {
+impl<V: Plain> Matrix<V> {
     /// A matrix of these blocks, whose entries all lie below `columns`.
     ///
     /// # Panics
     /// If the blocks do not follow each other from row 0.
-    pub fn new(blocks: impl IntoIterator<Item: Into<Arc<Block<V>>>>, columns: u32) -> Self {
-        let blocks: Vec<Arc<Block<V>>> = blocks.into_iter().map(Into::into).collect();
+    pub fn new(blocks: Vec<StoredBlock<V>>, columns: u32) -> Self {
         blocks.iter().fold(0, |next_row, block| {
-            assert_eq!(block.first_row, next_row, "blocks must follow each other");
-            block.row_range().end
+            assert_eq!(block.rows.start, next_row, "blocks must follow each other");
+            block.rows.end
         });
         Self { blocks, columns }
     }
 
     /// The blocks.
-    pub fn blocks(&self) -> &[Arc<Block<V>>] {
+    pub fn blocks(&self) -> &[StoredBlock<V>] {
         &self.blocks
     }
 
     /// The blocks, so that each can be freed as soon as it has been used.
-    pub fn into_blocks(self) -> Vec<Arc<Block<V>>> {
+    pub fn into_blocks(self) -> Vec<StoredBlock<V>> {
         self.blocks
+    }
+
+    /// Which block holds a row.
+    pub fn block_of(&self, row: u32) -> usize {
+        self.blocks.partition_point(|block| block.rows.end <= row)
+    }
+
+    /// The block that holds a row.
+    pub fn load_block_of(&self, row: u32) -> Result<Arc<Block<V>>> {
+        self.blocks[self.block_of(row)].load()
     }
 
     /// The number of rows.
     pub fn row_count(&self) -> u32 {
-        self.blocks.last().map_or(0, |block| block.row_range().end)
+        self.blocks.last().map_or(0, |block| block.rows.end)
     }
 
     /// The number of columns.
@@ -148,21 +92,42 @@ impl<V: Copy> Matrix<V> {
 
     /// The number of entries.
     pub fn entry_count(&self) -> usize {
-        self.blocks.iter().map(|block| block.entries.len()).sum()
+        self.blocks.iter().map(|block| block.entries).sum()
     }
 
+    /// The ordered pairs of entries that share a row, each entry with itself too.
+    pub fn pair_count(&self) -> u64 {
+        self.blocks.iter().map(|block| block.squares).sum()
+    }
+
+    /// The whole matrix in memory, whatever the budget.
+    pub fn load(&self) -> Result<Loaded<V>> {
+        let blocks = self.blocks.iter().map(StoredBlock::load).collect::<Result<_>>()?;
+        Ok(Loaded {
+            ends: self.blocks.iter().map(|block| block.rows.end).collect(),
+            blocks,
+            columns: self.columns,
+        })
+    }
+}
+
+/// A matrix in memory, whose rows can be read in any order.
+#[derive(Clone, Debug)]
+pub struct Loaded<V: Copy> {
+    blocks: Vec<Arc<Block<V>>>,
+    ends: Vec<u32>,
+    columns: u32,
+}
+
+impl<V: Copy> Loaded<V> {
     /// One row.
+    #[inline]
     pub fn row(&self, row: u32) -> &[Entry<V>] {
-        self.blocks[self.block_of(row)].row(row)
+        self.blocks[self.ends.partition_point(|&end| end <= row)].row(row)
     }
 
-    /// Which block holds a row.
-    pub fn block_of(&self, row: u32) -> usize {
-        self.blocks.partition_point(|block| block.row_range().end <= row)
-    }
-
-    /// Each row, with its number.
-    pub fn rows(&self) -> impl Iterator<Item = (u32, &[Entry<V>])> {
-        self.blocks.iter().flat_map(|block| block.rows())
+    /// The number of columns.
+    pub fn column_count(&self) -> u32 {
+        self.columns
     }
 }

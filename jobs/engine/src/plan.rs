@@ -9,6 +9,12 @@ pub struct Plan {
     pub block_records: Option<usize>,
     /// About how many bytes of input go into a split.
     pub split_bytes: Option<usize>,
+    /// The bytes that a task works in, which size its runs and how many it merges at once.
+    pub task_bytes: Option<usize>,
+    /// The most runs that are merged at once.
+    pub merge_factor: Option<usize>,
+    /// The most bytes of blocks that stay in memory.
+    pub resident_bytes: Option<usize>,
     /// Runs the dense kernel without the instructions that only some processors have.
     pub baseline_simd: bool,
 }
@@ -16,13 +22,13 @@ pub struct Plan {
 /// How a [`Product`](crate::product::Product) runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ProductPlan {
-    /// As [`Triangle`](Self::Triangle) where that pays, otherwise as one tile.
+    /// As [`Triangle`](Self::Triangle) where that pays, otherwise in as few tiles as fit.
     #[default]
     Automatic,
-    /// Whole rows, with the columns cut into this many tiles.
+    /// Whole rows, with the columns cut into at least this many tiles.
     Tiled(usize),
-    /// One tile, and each pair of a symmetric product computed once.
-    Triangle,
+    /// The same, but each pair of a symmetric product is computed once.
+    Triangle(usize),
     /// Every term goes through a shuffle. Slow, and an oracle for the other plans.
     Literal,
 }

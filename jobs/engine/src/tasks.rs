@@ -7,7 +7,7 @@ use crate::engine::lock;
 use crate::{Cancel, Counters, Error, Result, Stage};
 
 /// Finished tasks that may wait, per worker, for an earlier one to be delivered.
-const BACKLOG_PER_WORKER: usize = 8;
+const BACKLOG_PER_WORKER: usize = 1;
 
 /// What the engine tells a running task, and what it collects from it.
 pub struct Task<'s> {
@@ -38,10 +38,7 @@ impl Stage<'_> {
         work: impl Fn(&mut S, I, &mut Task) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let mut outputs = Vec::new();
-        self.stream_tasks(inputs, scratch, work, |output| {
-            outputs.push(output);
-            Ok(())
-        })?;
+        self.run_tasks(inputs, scratch, work, Outbox::new(collect_into(&mut outputs), usize::MAX))?;
         Ok(outputs)
     }
 
@@ -54,6 +51,17 @@ impl Stage<'_> {
         work: impl Fn(&mut S, I, &mut Task) -> Result<T> + Sync,
         deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
+        let backlog = self.engine.threads() * BACKLOG_PER_WORKER;
+        self.run_tasks(inputs, scratch, work, Outbox::new(deliver, backlog))
+    }
+
+    fn run_tasks<I: Send, S, T: Send>(
+        &self,
+        inputs: impl IntoIterator<Item = I, IntoIter: Send>,
+        scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, I, &mut Task) -> Result<T> + Sync,
+        outbox: Outbox<T, impl FnMut(T) -> Result<()> + Send>,
+    ) -> Result<()> {
         let engine = self.engine;
         let inputs = inputs.into_iter();
         let (at_least, at_most) = inputs.size_hint();
@@ -62,7 +70,6 @@ impl Stage<'_> {
         }
         let workers = engine.threads().min(at_most.unwrap_or(usize::MAX));
         let inputs = Mutex::new(inputs.enumerate().fuse());
-        let outbox = Outbox::new(deliver, workers * BACKLOG_PER_WORKER);
 
         let worker = || {
             let _wake_the_others = StopOnPanic(&outbox);
@@ -82,7 +89,7 @@ impl Stage<'_> {
         };
         match workers {
             0 | 1 => worker(),
-            _ => engine.pool.scope(|scope| (0..workers).for_each(|_| scope.spawn(|_| worker()))),
+            _ => engine.workers.scope(|scope| (0..workers).for_each(|_| scope.spawn(|_| worker()))),
         }
         outbox.finish()
     }
@@ -153,5 +160,13 @@ impl<T, D> Drop for StopOnPanic<'_, T, D> {
             lock(&self.0.queue).stopped = true;
             self.0.changed.notify_all();
         }
+    }
+}
+
+/// A way to deliver outputs that appends them to `outputs`.
+pub fn collect_into<T: Send>(outputs: &mut Vec<T>) -> impl FnMut(T) -> Result<()> + Send {
+    |output| {
+        outputs.push(output);
+        Ok(())
     }
 }

@@ -5,6 +5,8 @@ pub struct Texts {
     offsets: Vec<usize>,
 }
 
+crate::storable_fields!((Texts) { bytes, offsets });
+
 impl Default for Texts {
     fn default() -> Self {
         Self { bytes: Vec::new(), offsets: vec![0] }
@@ -12,11 +14,22 @@ impl Default for Texts {
 }
 
 impl Texts {
-    /// An empty column that can take the strings of `other` without growing.
-    pub fn with_room_for(other: &Self) -> Self {
-        let mut offsets = Vec::with_capacity(other.offsets.len());
+    /// An empty column with room for that many strings, of that length together.
+    pub fn with_capacity(strings: usize, bytes: usize) -> Self {
+        let mut offsets = Vec::with_capacity(strings + 1);
         offsets.push(0);
-        Self { bytes: Vec::with_capacity(other.bytes.len()), offsets }
+        Self { bytes: Vec::with_capacity(bytes), offsets }
+    }
+
+    /// Removes every string, and keeps the room.
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.offsets.truncate(1);
+    }
+
+    /// The length of all the strings together.
+    pub fn byte_count(&self) -> usize {
+        self.bytes.len()
     }
 
     /// Appends one string.

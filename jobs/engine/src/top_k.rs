@@ -10,6 +10,8 @@ pub struct TieOrder {
     columns: Vec<u32>,
 }
 
+crate::storable_fields!((TieOrder) { ranks, columns });
+
 impl TieOrder {
     /// From the columns in order of rank, which must be a permutation of `0..len`.
     pub fn new(columns_by_rank: Vec<u32>) -> Self {
@@ -57,16 +59,22 @@ impl Cut<'_> {
         out.extend(best_first(&mut keys, self.k).iter().map(|&key| self.ties.entry(key)));
     }
 
-    /// Merges the best lists that several tiles found for the same rows.
-    ///
-    /// # Panics
-    /// If there is no tile.
-    pub fn merge(&self, mut tiles: Vec<Block<f32>>) -> Block<f32> {
-        if tiles.len() == 1 {
-            return tiles.remove(0);
-        }
-        tiles[0].map_rows(|row, _, out| {
-            self.select(tiles.iter().flat_map(|tile| tile.row(row)).copied(), out);
+    /// Merges the best lists that two tiles found for the same rows.
+    pub(crate) fn merge(&self, a: &Block<f32>, b: &Block<f32>) -> Block<f32> {
+        let rank = |entry: &Entry<f32>| self.ties.rank(entry.column());
+        let beats = |x: &Entry<f32>, y: &Entry<f32>| {
+            x.value() > y.value() || (x.value() == y.value() && rank(x) < rank(y))
+        };
+        a.map_rows(|row, mut from_a, out| {
+            let (mut from_b, mut room) = (b.row(row), self.k);
+            while let ([x, rest_a @ ..], [y, rest_b @ ..], 1..) = (from_a, from_b, room) {
+                let is_a = beats(x, y);
+                out.push(if is_a { *x } else { *y });
+                (from_a, from_b, room) =
+                    if is_a { (rest_a, from_b, room - 1) } else { (from_a, rest_b, room - 1) };
+            }
+            let rest = if from_a.is_empty() { from_b } else { from_a };
+            out.extend_from_slice(&rest[..rest.len().min(room)]);
         })
     }
 }

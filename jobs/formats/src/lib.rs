@@ -12,9 +12,11 @@ pub mod sequence_file;
 mod source;
 pub mod table;
 mod text;
+mod words;
 
 pub use codec::{Codec, Compressor};
 pub use error::{Error, ErrorKind, Result, is_panic_contained, quoted};
 pub use java::{hadoop_partition, java_float};
 pub use source::{Listing, Source};
 pub use text::{Encoding, open_text, read_error};
+pub use words::for_each_word;

@@ -59,7 +59,7 @@ impl Display for Source {
 }
 
 /// The files that some inputs stand for, each once.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Listing {
     sources: Vec<Source>,
     /// The real paths of everything listed, so that links lead to nothing twice.
@@ -98,6 +98,36 @@ impl Listing {
     /// The files.
     pub fn sources(&self) -> &[Source] {
         &self.sources
+    }
+
+    /// Their size together. A stream is guessed to be large.
+    pub fn bytes(&self) -> u64 {
+        self.sources.iter().map(|source| source.length().unwrap_or(1 << 28)).sum()
+    }
+
+    /// The pieces of every file, with an error in the place of one that cannot be opened. Each is
+    /// opened only when its turn comes, so that there can be any number of them.
+    pub fn open_each<T, E, I: Iterator<Item = Result<T, E>>>(
+        &self,
+        open: impl Fn(&Source) -> Result<Option<I>, E>,
+    ) -> impl Iterator<Item = Result<T, E>> {
+        self.sources.iter().flat_map(move |source| {
+            let (pieces, error) = open(source).map_or_else(|e| (None, Some(Err(e))), |p| (p, None));
+            pieces.into_iter().flatten().chain(error)
+        })
+    }
+
+    /// Has ranges of the files read apart, on the guess that no row lies across two of them. If one
+    /// does, `read` is called again to read in order, as it must from the start if there is a stream.
+    pub fn read_apart<T, E>(
+        &self,
+        is_across_splits: impl Fn(&E) -> bool,
+        read: impl Fn(bool) -> Result<T, E>,
+    ) -> Result<T, E> {
+        match read(self.sources.iter().any(|source| source.length().is_none())) {
+            Err(error) if is_across_splits(&error) => read(true),
+            result => result,
+        }
     }
 
     /// Where the inputs really are: every file, and every folder that was named.

@@ -1,7 +1,9 @@
-//! The eight stages, in order.
+//! The eight stages, in order. With a [`Shelf`], a stage whose output is there already is not run,
+//! and neither are those before it.
 
 use itemcf_engine::{Engine, Result};
 
+use crate::kept::{self, Shelf};
 use crate::{
     HistoryOptions, ItemIndex, ListOptions, ModelOptions, NeighborLists, RankedLists, RatingSplit,
     ScoringRule, SimilarityMatrix, UserVectors,
@@ -10,6 +12,31 @@ use crate::{
     aggregate, item_id_index, neighbor_lists, pairwise_similarity, partial_multiply, rating_matrix,
     similarity_matrix, user_vectors, weights,
 };
+
+/// The names of the stages.
+pub const STAGES: [&str; 8] = [
+    item_id_index::NAME,
+    user_vectors::NAME,
+    rating_matrix::NAME,
+    weights::NAME,
+    pairwise_similarity::NAME,
+    similarity_matrix::NAME,
+    partial_multiply::NAME,
+    aggregate::NAME,
+];
+
+/// What stages 3 to 8 run on.
+#[derive(Clone, Copy)]
+pub struct Context<'c> {
+    /// The engine.
+    pub engine: &'c Engine,
+    /// Stage 1's output.
+    pub items: &'c ItemIndex,
+    /// Stage 2's output.
+    pub users: &'c UserVectors,
+    /// Where outputs are kept after the run, if anywhere.
+    pub shelf: Option<&'c dyn Shelf>,
+}
 
 /// Stages 1 and 2: from rows to numbered items and each user's history.
 /// `settle` gets what each split's reader tallied, and says how rows become histories.
@@ -24,41 +51,52 @@ pub fn read<S: RatingSplit>(
 }
 
 /// Stages 3 to 6: from histories to each item's neighbours.
-pub fn train(
-    engine: &Engine,
-    items: &ItemIndex,
-    users: &UserVectors,
-    options: &ModelOptions,
-) -> Result<SimilarityMatrix> {
-    let ratings = rating_matrix::run(engine, items, users, options)?;
-    let weights = weights::run(engine, ratings, &options.measure)?;
-    let best_of_tiles = pairwise_similarity::run(engine, weights, items, options)?;
-    similarity_matrix::run(engine, best_of_tiles, items, options)
+pub fn train(context: Context, options: &ModelOptions) -> Result<SimilarityMatrix> {
+    let [third, fourth, fifth, sixth] = options.by_stage();
+    let ratings = || kept::or_run(context, &third, || rating_matrix::run(context, options));
+    let weights = || kept::or_run(context, &fourth, || weights::run(context, ratings()?, options));
+    let best =
+        || kept::or_run(context, &fifth, || pairwise_similarity::run(context, weights()?, options));
+    kept::or_run(context, &sixth, || similarity_matrix::run(context, best()?, options))
+}
+
+/// Stage 3 alone, to leave its output on the shelf.
+pub fn prepare(context: Context, options: &ModelOptions) -> Result<()> {
+    kept::or_run(context, &options.by_stage()[0], || rating_matrix::run(context, options)).map(drop)
 }
 
 /// Stages 7 and 8: a list for every user, a block at a time. `encode` runs in parallel, and
 /// `deliver` gets its results in the order of the users' ids.
 pub fn recommend<T: Send>(
-    engine: &Engine,
-    (items, users): (&ItemIndex, &UserVectors),
+    context: Context,
     (similarities, rule): (&SimilarityMatrix, &ScoringRule),
     options: &ListOptions,
     encode: impl Fn(RankedLists) -> T + Sync,
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
-    let scores = partial_multiply::PartialMultiply::new(items, rule, options);
-    let aggregate = aggregate::Aggregate { items, users, similarities, options, encode };
-    scores.run(engine, users, similarities, &aggregate, deliver)
+    let scores = partial_multiply::PartialMultiply { items: context.items, rule, options };
+    let aggregate = aggregate::Aggregate::new(context, similarities, options, encode)?;
+    if context.shelf.is_none() {
+        // Fused, so that no more than a few blocks of lists exist at once.
+        return scores.run(
+            context,
+            similarities,
+            |stage, lists| aggregate.run_within(stage, lists),
+            deliver,
+        );
+    }
+    let settings = format!("{} {rule:?} {}", similarities.settings, options.settings());
+    let best = kept::or_run(context, &settings, || scores.store(context, similarities))?;
+    aggregate.run(&best, &settings, deliver)
 }
 
 /// Instead of stages 7 and 8: the items' neighbours, in the order of the items' ids.
 pub fn list_neighbors<T: Send>(
-    engine: &Engine,
-    items: &ItemIndex,
+    context: Context,
     similarities: &SimilarityMatrix,
     which: NeighborLists,
     encode: impl Fn(RankedLists) -> T + Sync,
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
-    neighbor_lists::run(engine, items, similarities, which, encode, deliver)
+    neighbor_lists::run(context, similarities, which, encode, deliver)
 }

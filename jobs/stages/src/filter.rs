@@ -1,6 +1,7 @@
 //! Who gets a list and what it may hold. Filters apply before the cut, and change no score.
 
 use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// A set of user or item numbers.
 pub type IndexSet = foldhash::HashSet<u32>;
@@ -34,16 +35,43 @@ impl Filter {
             && self.exclude_pairs.is_empty()
     }
 
+    pub(crate) fn admits_item(&self, item: u32) -> bool {
+        self.only_items.as_ref().is_none_or(|items| items.contains(&item))
+            && !self.exclude_items.contains(&item)
+    }
+
+    pub(crate) fn has_pairs_for(&self, user: u32) -> bool {
+        self.only_pairs.is_some() || self.exclude_pairs.contains_key(&user)
+    }
+
     /// Whether an item may be listed for a user who is admitted.
     #[inline]
     pub(crate) fn admits(&self, user: u32, item: u32) -> bool {
-        if self.admits_all_items() {
-            return true;
-        }
-        let allowed =
-            [self.only_items.as_ref(), self.only_pairs.as_ref().and_then(|p| p.get(&user))];
-        let denied = [Some(&self.exclude_items), self.exclude_pairs.get(&user)];
-        allowed.iter().flatten().all(|items| items.contains(&item))
-            && !denied.iter().flatten().any(|items| items.contains(&item))
+        let has_pair = |pairs: &HashMap<u32, IndexSet>| {
+            pairs.get(&user).is_some_and(|items| items.contains(&item))
+        };
+        self.admits_all_items()
+            || (self.admits_item(item)
+                && self.only_pairs.as_ref().is_none_or(has_pair)
+                && !has_pair(&self.exclude_pairs))
+    }
+
+    /// Numbers that differ for different filters, whatever the order of their sets.
+    pub(crate) fn fingerprint(&self) -> [Option<u64>; 5] {
+        let of_set = |seed: u32, set: &IndexSet| {
+            set.iter().fold(0u64, |sum, n| {
+                sum.wrapping_add(xxh3_64_with_seed(&n.to_le_bytes(), seed.into()))
+            })
+        };
+        let of_pairs = |pairs: &HashMap<u32, IndexSet>| {
+            pairs.iter().fold(0u64, |sum, (&user, items)| sum.wrapping_add(of_set(user, items)))
+        };
+        [
+            self.only_users.as_ref().map(|users| of_set(0, users)),
+            self.only_items.as_ref().map(|items| of_set(0, items)),
+            Some(of_set(0, &self.exclude_items)),
+            self.only_pairs.as_ref().map(of_pairs),
+            Some(of_pairs(&self.exclude_pairs)),
+        ]
     }
 }

@@ -20,15 +20,14 @@ pub(crate) struct Spread {
 }
 
 impl Spread {
-    /// Takes in more of one item's weights.
-    pub fn add(&mut self, weights: &[f64]) {
-        for &weight in weights {
-            let (size, steps) = (weight.abs(), weight.abs() * FINEST_BYTE_STEP);
-            self.largest = if size > self.largest { size } else { self.largest };
-            self.squares += weight * weight;
-            self.steps |= steps as u32;
-            self.has_finer_steps |= f64::from(steps as u32) != steps;
-        }
+    /// Takes in one more of an item's weights.
+    #[inline]
+    pub fn add(&mut self, weight: f64) {
+        let (size, steps) = (weight.abs(), weight.abs() * FINEST_BYTE_STEP);
+        self.largest = if size > self.largest { size } else { self.largest };
+        self.squares += weight * weight;
+        self.steps |= steps as u32;
+        self.has_finer_steps |= f64::from(steps as u32) != steps;
     }
 
     /// The bounds that hold for both.

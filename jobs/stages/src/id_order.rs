@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use itemcf_engine::shuffle::{KeyOrder, MapOutput, leading_bytes};
-use itemcf_engine::{Result, Stage, Texts};
+use itemcf_engine::Texts;
+use itemcf_engine::shuffle::{KeyOrder, leading_bytes};
 
 /// How the ids of one column are ordered and spelt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,10 +24,9 @@ impl IdOrder {
         if ids.all(is_integer) { Self::Integers } else { Self::Text }
     }
 
-    /// The order of the keys that all the map tasks emitted.
-    pub(crate) fn of_outputs<V: Sync>(stage: &Stage, outputs: &[MapOutput<V>]) -> Result<Self> {
-        let orders = stage.tasks(outputs, |output, _| Ok(Self::of(output.keys().iter())))?;
-        Ok(if orders.contains(&Self::Text) { Self::Text } else { Self::Integers })
+    /// The order of a column whose pieces have these.
+    pub(crate) fn of_all(mut pieces: impl Iterator<Item = Self>) -> Self {
+        pieces.find(|&order| order == Self::Text).unwrap_or(Self::Integers)
     }
 
     /// The place of an id in a sorted column.

@@ -1,23 +1,36 @@
 //! Stage 1, a Shuffle: item id <-> dense index. An exact dictionary, never a hash.
 //!
-//! Its map is the only pass over the input, so it emits stage 2's records as well.
+//! Its map is the only pass over the input, so it emits stage 2's records as well. Neither is
+//! sorted until the pass is over, since the order of ids depends on all of them.
 
 use std::cmp::Reverse;
 
-use itemcf_engine::shuffle::{Combiner, Emitter, Groups, KeyOrder, MapOutput, Mapper, Reducer};
-use itemcf_engine::{Engine, Error, Result, Task, Texts, TieOrder};
+use itemcf_engine::archive::{Reader, Writer};
+use itemcf_engine::shuffle::{Emitter, Groups, KeyOrder, MapOutput, Reducer};
+use itemcf_engine::{Engine, Error, Reservation, Result, Stage, Stored, Task, Texts, TieOrder};
 
-use crate::user_vectors::{Observation, Rows};
+use crate::kept::Output;
+use crate::user_vectors::Observation;
 use crate::{IdOrder, RatingSplit};
 
+pub(crate) const NAME: &str = "itemIDIndex";
+
+/// What the index keeps for an item, beside its id.
+const INDEX_BYTES: usize = 24;
+/// What any later stage adds for an item, beside another copy of its id.
+const WORKING_BYTES: usize = 88;
+/// What a tile needs for each user of the one item that is in it.
+const BYTES_PER_RATER: usize = 48;
+
 /// The items, numbered from the one with most rows, so that busy sums share cache lines.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct ItemIndex {
     ids: Texts,
     order: IdOrder,
     ties: TieOrder,
     /// The sizes of the runs of items that have equally many rows.
     equally_popular: Vec<usize>,
+    _memory: Reservation,
 }
 
 impl ItemIndex {
@@ -52,6 +65,11 @@ impl ItemIndex {
         &self.ties
     }
 
+    /// Reserves that many bytes for each item.
+    pub(crate) fn reserve(&self, engine: &Engine, bytes_per_item: usize) -> Result<Reservation> {
+        engine.reserve(&format!("{} items", self.count()), self.ids.len() * bytes_per_item)
+    }
+
     /// Puts equally popular items in the order of `key`, and returns each item's new number.
     pub(crate) fn renumber_ties(&mut self, key: impl Fn(u32) -> u64) -> Vec<u32> {
         let mut items: Vec<u32> = (0..self.count()).collect();
@@ -67,109 +85,153 @@ impl ItemIndex {
     }
 }
 
-/// What one map task saw of an item.
-#[derive(Clone, Copy)]
-struct Sighting {
-    /// The number by which that task's observations name the item.
-    code: u32,
-    rows: u32,
-}
+impl Output for ItemIndex {
+    const STAGE: &'static str = NAME;
 
-struct ReadRatings;
+    fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&self.ids)?;
+        out.put(&self.ties)
+    }
 
-impl<S: RatingSplit> Mapper<S> for ReadRatings {
-    type Value = Sighting;
-    type Side = (MapOutput<Observation>, S::Tally);
-
-    const COMBINER: Option<Combiner<Sighting>> = Some(|kept, next| kept.rows += next.rows);
-
-    fn map(&self, split: S, items: &mut Emitter<Sighting>, task: &mut Task) -> Result<Self::Side> {
-        let mut users = Emitter::new(None);
-        let mut codes = Vec::new();
-        let tally = split.read(&mut |batch| {
-            users.expect(batch.expected_rows);
-            codes.clear();
-            items.emit_all(batch.items.iter(), |_, code| {
-                codes.push(code);
-                Sighting { code, rows: 1 }
-            });
-            users.emit_all(batch.users.iter(), |row, _| Observation {
-                item_code: codes[row],
-                rating: batch.ratings[row],
-                time: batch.times[row],
-            });
-            task.cancel.check()
-        })?;
-        Ok((users.finish()?, tally))
+    fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
+        let (ids, ties): (Texts, _) = (input.get()?, input.get()?);
+        let _memory = reserve(stage.engine(), ids.len(), ids.byte_count(), 0)?;
+        stage.produced(ids.len());
+        Ok(Self { order: IdOrder::of(ids.iter()), ids, ties, equally_popular: Vec::new(), _memory })
     }
 }
 
-/// One range of ids: each with its rows in all, and the code that each task gave it.
-#[derive(Default)]
-struct IdRange {
-    ids: Texts,
-    rows: Vec<u64>,
-    codes: Vec<TaskCode>,
+/// Refuses at once a budget that some later stage would find too small.
+fn reserve(
+    engine: &Engine,
+    items: usize,
+    id_bytes: usize,
+    most_rows: usize,
+) -> Result<Reservation> {
+    let (what, index) = (format!("{items} items"), items * INDEX_BYTES + id_bytes);
+    engine.check_room(
+        &what,
+        index + items * WORKING_BYTES + id_bytes + most_rows * BYTES_PER_RATER + (4 << 20),
+    )?;
+    engine.reserve(&what, index)
 }
 
-struct TaskCode {
-    task: u32,
-    code: u32,
-    place_in_range: u32,
+/// As many rows as a task has room for.
+pub(crate) struct Rows {
+    /// How many rows each item has. Observations name an item by its code here.
+    pub items: Stored<MapOutput<u32>>,
+    pub by_user: Stored<MapOutput<Observation>>,
+    item_order: IdOrder,
+    pub user_order: IdOrder,
 }
 
-struct CollectIds(IdOrder);
+fn read_split<S: RatingSplit>(
+    stage: &Stage,
+    split: S,
+    task: &mut Task,
+) -> Result<(Vec<Rows>, S::Tally)> {
+    let (mut items, mut users) =
+        (stage.emitter(Some(|rows: &mut u32, more| *rows += more)), stage.emitter(None));
+    let (mut all, mut codes) = (Vec::new(), Vec::new());
+    let mut put_away = |items: &mut Emitter<u32>, users: &mut Emitter<Observation>| {
+        let (items, by_user) =
+            (items.take(&mut task.counters), users.take(&mut Default::default()));
+        let (item_order, user_order) =
+            (IdOrder::of(items.keys().iter()), IdOrder::of(by_user.keys().iter()));
+        all.push(Rows {
+            items: stage.store(items)?,
+            by_user: stage.store(by_user)?,
+            item_order,
+            user_order,
+        });
+        Ok::<_, Error>(())
+    };
+    let mut unread = None;
+    let tally = split.read(&mut |batch| {
+        let unread = unread.get_or_insert(batch.expected_rows);
+        users.expect(*unread);
+        *unread = unread.saturating_sub(batch.ratings.len());
+        codes.clear();
+        items.emit_all(batch.items.iter(), |_, code| {
+            codes.push(code);
+            1
+        });
+        users.emit_all(batch.users.iter(), |row, _| Observation {
+            item_code: codes[row],
+            rating: batch.ratings[row],
+            time: batch.times[row],
+        });
+        if users.is_full() || items.is_full() {
+            put_away(&mut items, &mut users)?;
+        }
+        stage.engine().cancel().check()
+    })?;
+    put_away(&mut items, &mut users)?;
+    Ok((all, tally))
+}
 
-impl Reducer<Sighting> for CollectIds {
-    type Output = IdRange;
+struct CountRows(IdOrder);
+
+impl Reducer<u32> for CountRows {
+    /// A range of ids, and the rows of each.
+    type Output = (Texts, Vec<u32>);
 
     fn order(&self) -> &impl KeyOrder {
         &self.0
     }
 
-    fn reduce(&self, groups: Groups<Sighting>, _: &mut Task) -> Result<IdRange> {
-        let mut range = IdRange::default();
-        for (place_in_range, group) in (0..).zip(groups.iter()) {
-            range.ids.push(self.0.spelling(group.key()));
-            range.rows.push(group.values().map(|sighting| u64::from(sighting.rows)).sum());
-            for part in group.parts() {
-                let task = part.task as u32;
-                let code = |seen: &Sighting| TaskCode { task, code: seen.code, place_in_range };
-                range.codes.extend(part.values.iter().map(code));
+    fn reduce(
+        &self,
+        groups: &mut Groups<u32, impl KeyOrder>,
+        _: &mut Task,
+    ) -> Result<Self::Output> {
+        let (mut ids, mut counts) = Self::Output::default();
+        while groups.next_group() {
+            ids.push(self.0.spelling(groups.key()));
+            let mut rows = 0u32;
+            while let Some(part) = groups.next_part() {
+                rows = part.values.iter().fold(rows, |rows, &more| rows.saturating_add(more));
             }
+            counts.push(rows);
         }
-        Ok(range)
+        Ok((ids, counts))
     }
 }
 
 pub(crate) fn run<S: RatingSplit>(
     engine: &Engine,
     splits: impl Iterator<Item = S> + Send,
-) -> Result<(ItemIndex, Rows, Vec<S::Tally>)> {
-    let stage = engine.stage("itemIDIndex");
-    let (sightings, sides) = stage.map(&ReadRatings, splits)?;
-    let (by_user, tallies) = sides.into_iter().unzip();
-    let mut items_by_code: Vec<_> = sightings.iter().map(|s| vec![0; s.keys().len()]).collect();
-    let order = IdOrder::of_outputs(&stage, &sightings)?;
-    let ranges = stage.reduce(&CollectIds(order), sightings)?;
+) -> Result<(ItemIndex, Vec<Rows>, Vec<S::Tally>)> {
+    let stage = engine.stage(NAME);
+    let (rows, tallies): (Vec<_>, _) =
+        stage.tasks(splits, |split, task| read_split(&stage, split, task))?.into_iter().unzip();
+    let rows: Vec<Rows> = rows.into_iter().flatten().collect();
+    let order = IdOrder::of_all(rows.iter().map(|rows| rows.item_order));
+    let runs = stage.tasks(&rows, |rows, _| stage.sort(rows.items.clone().take()?, &order))?;
 
-    let ids: Texts = ranges.iter().flat_map(|range| range.ids.iter()).collect();
-    u32::try_from(ids.len()).map_err(|_| Error::TooMany("items"))?;
-    let (ties, equally_popular) =
-        number_by_popularity(ranges.iter().flat_map(|range| &range.rows).copied());
-    let mut first_rank = 0;
-    for range in &ranges {
-        for &TaskCode { task, code, place_in_range } in &range.codes {
-            items_by_code[task as usize][code as usize] = ties.column(first_rank + place_in_range);
-        }
-        first_rank += range.ids.len() as u32;
+    // The ranges are stored and measured first, so that too many items are refused, not loaded.
+    let (mut ranges, mut items, mut id_bytes, mut most_rows) = (Vec::new(), 0, 0, 0);
+    stage.reduce(&CountRows(order), runs, |_, (ids, counts)| {
+        (items, id_bytes) = (items + ids.len(), id_bytes + ids.byte_count());
+        most_rows = counts.iter().copied().fold(most_rows, u32::max);
+        stage.store((ids, counts)).map(|range| ranges.push(range))
+    })?;
+    u32::try_from(items).map_err(|_| Error::TooMany("items"))?;
+    let _memory = reserve(engine, items, id_bytes, most_rows as usize)?;
+
+    let (mut ids, mut counts) = (Texts::with_capacity(items, id_bytes), Vec::with_capacity(items));
+    for range in ranges {
+        let (range_ids, range_counts) = range.take()?;
+        range_ids.iter().for_each(|id| ids.push(id));
+        counts.extend(range_counts);
     }
-    stage.produced(ids.len());
-    Ok((ItemIndex { ids, order, ties, equally_popular }, Rows { by_user, items_by_code }, tallies))
+    let (ties, equally_popular) = number_by_popularity(counts);
+    stage.produced(items);
+    Ok((ItemIndex { ids, order, ties, equally_popular, _memory }, rows, tallies))
 }
 
-fn number_by_popularity(rows_by_rank: impl Iterator<Item = u64>) -> (TieOrder, Vec<usize>) {
-    let mut popular_first: Vec<_> = rows_by_rank.zip(0u32..).collect();
+fn number_by_popularity(rows_by_rank: Vec<u32>) -> (TieOrder, Vec<usize>) {
+    let mut popular_first: Vec<_> = rows_by_rank.into_iter().zip(0u32..).collect();
     popular_first.sort_by_key(|&(rows, _)| Reverse(rows));
     let equally_popular = popular_first.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).collect();
     (TieOrder::new(inverse(popular_first.into_iter().map(|(_, rank)| rank))), equally_popular)

@@ -3,6 +3,7 @@
 //! [`chain`] lists them in order. The measures are in [`similarity`].
 
 pub mod chain;
+pub mod kept;
 pub mod similarity;
 
 mod aggregate;
@@ -22,6 +23,7 @@ mod locality;
 mod neighbor_lists;
 mod options;
 mod ranked_lists;
+mod repeats;
 
 pub use filter::{Filter, IndexSet};
 pub use id_order::IdOrder;
@@ -34,5 +36,6 @@ pub use options::{
 };
 pub use partial_multiply::Scorer;
 pub use ranked_lists::RankedLists;
+pub use repeats::Repeats;
 pub use similarity_matrix::SimilarityMatrix;
-pub use user_vectors::{Repeats, UserVectors};
+pub use user_vectors::UserVectors;

@@ -19,16 +19,24 @@ pub(crate) fn regroup(
     items: &mut ItemIndex,
     histories: Matrix<f32>,
 ) -> Result<Matrix<f32>> {
-    let mut long: Vec<_> =
-        histories.rows().map(|(_, row)| row).filter(|row| row.len() >= LONG_HISTORY).collect();
-    if items.count() < LARGE_CATALOGUE || long.is_empty() {
+    if items.count() < LARGE_CATALOGUE {
+        return Ok(histories);
+    }
+    let long = stage.summarize_blocks(&histories, |block| {
+        let long = block.rows().filter(|(_, history)| history.len() >= LONG_HISTORY);
+        Vec::from_iter(long.map(|(user, history)| (Reverse(history.len()), user)))
+    })?;
+    let mut long = long.concat();
+    if long.is_empty() {
         return Ok(histories);
     }
     // A bit for each of the longest histories, so that items sort by which of them they are in.
-    long.sort_by_key(|history| Reverse(history.len()));
+    long.sort_unstable();
+    let _tables = items.reserve(stage.engine(), 32)?;
     let mut groups = vec![0u64; items.count() as usize];
-    for (history, bit) in long.into_iter().zip((0..u64::BITS).rev()) {
-        history.iter().for_each(|entry| groups[entry.column() as usize] |= 1 << bit);
+    for ((_, user), bit) in long.into_iter().zip((0..u64::BITS).rev()) {
+        let block = histories.load_block_of(user)?;
+        block.row(user).iter().for_each(|entry| groups[entry.column() as usize] |= 1 << bit);
     }
     let renumbered = items.renumber_ties(|item| groups[item as usize]);
     stage.rows(histories, &|_, history: &[Entry<f32>], out: &mut Vec<Entry<f32>>| {

@@ -1,8 +1,10 @@
-//! What `similar` writes instead of running stages 7 and 8: stage 6's lists, with ids restored.
+//! What `similar` writes instead of running stages 7 and 8: stage 6's lists, shuffled into the
+//! order of their items' ids.
 
 use itemcf_engine::shuffle::{DenseEmitter, DenseShuffle, KeyRanges};
-use itemcf_engine::{Block, Engine, Entry, Matrix, Result, Task, TieOrder};
+use itemcf_engine::{Block, Entry, Result, Stage, Task};
 
+use crate::chain::Context;
 use crate::{ItemIndex, RankedLists, SimilarityMatrix, aggregate};
 
 /// Which neighbours are listed.
@@ -14,69 +16,70 @@ pub enum NeighborLists {
     Pairs,
 }
 
-/// Sends each pair to the rank of its smaller id.
-struct Pairs<'j>(&'j TieOrder);
+struct ByRank<'j, E> {
+    stage: &'j Stage<'j>,
+    items: &'j ItemIndex,
+    which: NeighborLists,
+    encode: E,
+}
 
-impl DenseShuffle<&Block<f32>> for Pairs<'_> {
+impl<T: Send, E: Fn(RankedLists) -> T + Sync> DenseShuffle for ByRank<'_, E> {
+    type Input = f32;
     type Value = f32;
-    type Output = Block<f32>;
+    type Output = T;
 
     fn map(&self, neighbors: &Block<f32>, out: &mut DenseEmitter<f32>) {
+        let rank = |item| self.items.ties().rank(item);
         for (item, kept) in neighbors.rows() {
-            for neighbor in kept.iter().filter(|neighbor| neighbor.value() > 0.0) {
-                let (a, b) = (self.0.rank(item), self.0.rank(neighbor.column()));
-                out.emit(a.min(b), Entry::new(a.max(b), neighbor.value()));
+            match self.which {
+                NeighborLists::Best(top) => {
+                    kept.iter().take(top).for_each(|&neighbor| out.emit(rank(item), neighbor))
+                }
+                NeighborLists::Pairs => {
+                    for neighbor in kept.iter().filter(|neighbor| neighbor.value() > 0.0) {
+                        let (a, b) = (item, neighbor.column());
+                        let (smaller, larger) = if rank(a) < rank(b) { (a, b) } else { (b, a) };
+                        out.emit(rank(smaller), Entry::new(larger, neighbor.value()));
+                    }
+                }
             }
         }
     }
 
-    fn reduce(&self, pairs: Block<f32>, _: &mut Task) -> Block<f32> {
-        pairs.map_rows(|_, larger, out| {
-            let mut larger = larger.to_vec();
-            larger.sort_by_key(Entry::column);
-            larger.dedup_by_key(|entry| entry.column());
-            out.extend(larger.iter().map(|e| Entry::new(self.0.column(e.column()), e.value())));
-        })
+    fn reduce(&self, mut lists: Block<f32>, _: &mut Task) -> Result<T> {
+        if self.which == NeighborLists::Pairs {
+            lists = lists.map_rows(|_, larger, out| {
+                let mut larger = larger.to_vec();
+                larger.sort_by_cached_key(|entry| self.items.ties().rank(entry.column()));
+                larger.dedup_by_key(|entry| entry.column());
+                out.append(&mut larger);
+            });
+        }
+        let owners = lists.row_range().map(|rank| self.items.ids().get(rank as usize)).collect();
+        let lists = RankedLists::new(owners, &lists, self.items);
+        self.stage.produced(lists.filled_count());
+        Ok((self.encode)(lists))
     }
 }
 
 pub(crate) fn run<T: Send>(
-    engine: &Engine,
-    items: &ItemIndex,
+    Context { engine, items, .. }: Context,
     SimilarityMatrix { neighbors, .. }: &SimilarityMatrix,
     which: NeighborLists,
     encode: impl Fn(RankedLists) -> T + Sync,
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
-    let (stage, ties) = (engine.stage(aggregate::NAME), items.ties());
-    let lengths: Vec<_> =
-        (0..items.count()).map(|rank| neighbors.row(ties.column(rank)).len() as u32).collect();
-    let ranges = KeyRanges::balanced(&lengths, stage.block_records(neighbors.entry_count()));
-    let pairs = || {
-        stage.dense_shuffle(&Pairs(ties), neighbors.blocks().iter().map(|block| &**block), &ranges)
-    };
-    let pairs = Matrix::new(
-        (which == NeighborLists::Pairs).then(pairs).transpose()?.unwrap_or_default(),
-        items.count(),
-    );
-
-    let encode_range = |ranks: &std::ops::Range<u32>| {
-        let mut lists = Block::new(ranks.start, 0);
-        for rank in ranks.clone() {
-            lists.push_row(|out| match which {
-                NeighborLists::Best(top) => {
-                    out.extend(neighbors.row(ties.column(rank)).iter().take(top))
-                }
-                NeighborLists::Pairs => out.extend(pairs.row(rank)),
-            });
-        }
-        let lists = RankedLists::new(
-            ranks.clone().map(|rank| items.ids().get(rank as usize)).collect(),
-            lists,
-            items,
-        );
-        stage.produced(lists.filled_count());
-        encode(lists)
-    };
-    stage.stream_tasks(ranges.iter(), || (), |(), ranks, _| Ok(encode_range(ranks)), deliver)
+    let (stage, _lengths) = (engine.stage(aggregate::NAME), items.reserve(engine, 12)?);
+    // Of pairs, the first ids get up to twice their own.
+    let weight = if which == NeighborLists::Pairs { 2 } else { 1 };
+    let lengths = stage.summarize_rows(neighbors, |_, kept| weight * kept.len() as u32)?;
+    let by_rank: Vec<_> =
+        (0..items.count()).map(|rank| lengths[items.ties().column(rank) as usize]).collect();
+    let ranges = KeyRanges::balanced(&by_rank, stage.block_records(neighbors.entry_count()));
+    stage.dense_shuffle(
+        &ByRank { stage: &stage, items, which, encode },
+        neighbors,
+        &ranges,
+        deliver,
+    )
 }

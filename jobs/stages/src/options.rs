@@ -66,6 +66,36 @@ pub struct ModelOptions {
     pub seed: u64,
 }
 
+impl ModelOptions {
+    /// For each of stages 3 to 6, the options that its output depends on.
+    pub(crate) fn by_stage(&self) -> [String; 4] {
+        let Self {
+            measure,
+            neighbors,
+            neighbors_of,
+            min_similarity,
+            min_user_items,
+            min_item_users,
+            max_user_items,
+            expected_ratings,
+            seed,
+        } = self;
+        let lent = (
+            measure.counts_negative_ratings(),
+            min_user_items,
+            min_item_users,
+            max_user_items,
+            expected_ratings,
+            seed,
+        );
+        let third = format!("{lent:?}");
+        let fourth = format!("{third} {} {}", measure.name(), measure.settings());
+        let fifth = format!("{fourth} {neighbors} {min_similarity:?}");
+        let sixth = format!("{fifth} {neighbors_of:?}");
+        [third, fourth, fifth, sixth]
+    }
+}
+
 /// Which of the two items in a score keeps the `k` neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NeighborsOf {
@@ -119,6 +149,11 @@ pub struct ListOptions {
 }
 
 impl ListOptions {
+    pub(crate) fn settings(&self) -> String {
+        let Self { top, keep_seen, filter } = self;
+        format!("{top} {keep_seen} {:?}", filter.fingerprint())
+    }
+
     /// Lists of up to `top` unseen items, with no filter.
     pub fn top(top: usize) -> Self {
         Self { top, keep_seen: false, filter: Filter::default() }

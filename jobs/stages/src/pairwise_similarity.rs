@@ -2,15 +2,32 @@
 
 use std::marker::PhantomData;
 
+use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::product::{Arithmetic, Bytes, Integers, Product};
-use itemcf_engine::{Block, Cut, Engine, Entry, Matrix, Result, Stage};
+use itemcf_engine::{Cut, Entry, Matrix, Result, Stage, collect_into};
 
+use crate::ModelOptions;
+use crate::chain::Context;
+use crate::kept::Output;
 use crate::similarity::{Pairs, Similarity};
 use crate::weights::{ByUser, Units, Weights};
-use crate::{ItemIndex, ModelOptions};
 
-/// For each block of items, the best similarities that each tile found.
-pub(crate) type BestOfTiles = Vec<Vec<Block<f32>>>;
+pub(crate) const NAME: &str = "pairwiseSimilarity";
+
+/// Each item's best similarities, over all the tiles.
+pub(crate) struct BestPairs(pub Matrix<f32>);
+
+impl Output for BestPairs {
+    const STAGE: &'static str = NAME;
+
+    fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put_matrix(&self.0)
+    }
+
+    fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
+        input.get_matrix(stage).map(Self)
+    }
+}
 
 /// Pairs that go to the measure at a time.
 const CHUNK: usize = 128;
@@ -65,34 +82,30 @@ impl<A: Arithmetic<Left = i32, Sum = i64>> PairwiseSimilarity<'_, A> {
         stage: &Stage,
         by_item: Matrix<i32>,
         by_user: Matrix<A::Right>,
-    ) -> Result<BestOfTiles> {
+    ) -> Result<BestPairs> {
         // As Mahout counts them: each pair of a user's items once, and each item with itself.
-        let lengths = by_user.rows().map(|(_, items)| items.len() as u64);
-        stage.count("COOCCURRENCES", lengths.map(|length| length * (length + 1) / 2).sum());
-
-        let mut blocks = Vec::new();
+        stage.count("COOCCURRENCES", (by_user.pair_count() + by_user.entry_count() as u64) / 2);
+        let (items, mut blocks) = (by_item.row_count(), Vec::new());
         stage.product(
             self,
             by_item,
             by_user,
-            |tiles| tiles,
-            |tiles| {
-                blocks.push(tiles);
-                Ok(())
-            },
+            |best| stage.store_block(best),
+            collect_into(&mut blocks),
         )?;
-        Ok(blocks)
+        Ok(BestPairs(Matrix::new(blocks, items)))
     }
 }
 
 pub(crate) fn run(
-    engine: &Engine,
-    Weights { measure, by_item, by_user, units, norms }: Weights,
-    items: &ItemIndex,
+    Context { engine, items, .. }: Context,
+    Weights { by_item, by_user, units, norms, data }: Weights,
     options: &ModelOptions,
-) -> Result<BestOfTiles> {
-    let stage = engine.stage("pairwiseSimilarity");
-    let (measure, units, norms) = (&*measure, &units, &norms[..]);
+) -> Result<BestPairs> {
+    let (stage, _norms) = (engine.stage(NAME), items.reserve(engine, 20)?);
+    let prepared = options.measure.prepare(&data);
+    let (measure, units, norms) =
+        (prepared.as_deref().unwrap_or(&*options.measure), &units, &norms[..]);
     let threshold = options.min_similarity.unwrap_or(0.0);
     let cut = Cut { k: options.neighbors, ties: items.ties() };
     match by_user {

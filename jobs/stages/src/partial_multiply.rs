@@ -3,14 +3,30 @@
 use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
+use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::product::{Accumulator, Arithmetic, Floats, NO_SCORE, Product};
-use itemcf_engine::{Cut, Engine, Entry, Result};
+use itemcf_engine::{Block, Cut, Entry, Loaded, Matrix, Result, Stage, collect_into};
 
-use crate::aggregate::Aggregate;
-use crate::{
-    ItemIndex, ListOptions, RankedLists, RatingScale, Scoring, ScoringRule, SimilarityMatrix,
-    UserVectors,
-};
+use crate::chain::Context;
+use crate::kept::Output;
+use crate::{ItemIndex, ListOptions, RatingScale, Scoring, ScoringRule, SimilarityMatrix};
+
+pub(crate) const NAME: &str = "partialMultiply";
+
+/// Each user's best candidates, over all the tiles.
+pub(crate) struct BestCandidates(pub Matrix<f32>);
+
+impl Output for BestCandidates {
+    const STAGE: &'static str = NAME;
+
+    fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put_matrix(&self.0)
+    }
+
+    fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
+        input.get_matrix(stage).map(Self)
+    }
+}
 
 /// An arithmetic whose sums are scores.
 pub(crate) trait Score: Arithmetic<Left = f64, Right = f32> {
@@ -64,9 +80,9 @@ impl Score for WeightedAverage {
 
 #[derive(Clone, Copy)]
 pub(crate) struct PartialMultiply<'j> {
-    items: &'j ItemIndex,
-    rule: &'j ScoringRule,
-    options: &'j ListOptions,
+    pub items: &'j ItemIndex,
+    pub rule: &'j ScoringRule,
+    pub options: &'j ListOptions,
 }
 
 /// The job, with the arithmetic of its kind of scoring.
@@ -138,26 +154,37 @@ fn weight(rule: &ScoringRule, rating: f32) -> f64 {
 }
 
 impl<'j> PartialMultiply<'j> {
-    pub fn new(items: &'j ItemIndex, rule: &'j ScoringRule, options: &'j ListOptions) -> Self {
-        Self { items, rule, options }
-    }
-
     fn with<A: Score>(self) -> Scored<'j, A> {
         Scored(self, PhantomData)
     }
 
-    /// Runs with stage 8 fused to it, so that no more than a few blocks of lists exist at once.
+    /// Keeps every list.
+    pub fn store(
+        self,
+        context: Context,
+        similarities: &SimilarityMatrix,
+    ) -> Result<BestCandidates> {
+        let mut blocks = Vec::new();
+        self.run(
+            context,
+            similarities,
+            |stage, lists| stage.store_block(lists),
+            collect_into(&mut blocks),
+        )?;
+        Ok(BestCandidates(Matrix::new(blocks, self.items.count())))
+    }
+
+    /// Hands each block of lists to `then`, inside its task.
     pub fn run<T: Send>(
         self,
-        engine: &Engine,
-        users: &UserVectors,
+        context: Context,
         similarities: &SimilarityMatrix,
-        aggregate: &Aggregate<impl Fn(RankedLists) -> T + Sync>,
+        then: impl Fn(&Stage, Block<f32>) -> Result<T> + Sync,
         deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
-        let stage = engine.stage("partialMultiply");
-        let (histories, offers) = (users.ratings().clone(), similarities.offers.clone());
-        let then = |best_of_tiles| aggregate.run(&stage, best_of_tiles);
+        let stage = context.engine.stage(NAME);
+        let (histories, offers) = (context.users.ratings().clone(), similarities.offers.clone());
+        let then = |lists| then(&stage, lists);
         match self.rule.scoring {
             Scoring::Sum => stage.product(&self.with::<Floats>(), histories, offers, then, deliver),
             Scoring::Average => {
@@ -180,11 +207,11 @@ impl Scorer {
     pub fn score(
         &self,
         items: &ItemIndex,
-        (similarities, rule): (&SimilarityMatrix, &ScoringRule),
+        (offers, rule): (&Loaded<f32>, &ScoringRule),
         options: &ListOptions,
         history: &[Entry<f32>],
     ) -> Vec<Entry<f32>> {
-        let (job, offers) = (PartialMultiply::new(items, rule, options), &similarities.offers);
+        let job = PartialMultiply { items, rule, options };
         match rule.scoring {
             Scoring::Sum => self.sums.lend(|a| a.multiply_row(&job.with(), 0, history, offers)),
             Scoring::Average => {

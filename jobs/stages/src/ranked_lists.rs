@@ -5,14 +5,14 @@ use crate::ItemIndex;
 /// The lists of some users, or the neighbours of some items, in the order of their ids.
 pub struct RankedLists<'a> {
     owners: Vec<&'a [u8]>,
-    lists: Block<f32>,
+    lists: &'a Block<f32>,
     /// The id of every entry. Looked up in one go, so that the waits for memory overlap.
     items: Texts,
 }
 
 impl<'a> RankedLists<'a> {
     /// The block's rows are numbered by their owners' places in the order of ids.
-    pub(crate) fn new(owners: Vec<&'a [u8]>, lists: Block<f32>, items: &ItemIndex) -> Self {
+    pub(crate) fn new(owners: Vec<&'a [u8]>, lists: &'a Block<f32>, items: &ItemIndex) -> Self {
         let items =
             items.ids().pick(lists.entries().iter().map(|entry| items.ties().rank(entry.column())));
         Self { owners, lists, items }

@@ -1,132 +1,176 @@
 //! Stage 3, a Shuffle: item -> users and ratings, from what each history lends to the similarities.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
+use bytemuck::{Pod, Zeroable};
+use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::shuffle::{DenseEmitter, DenseShuffle, KeyRanges};
-use itemcf_engine::{Block, Engine, Entry, Matrix, Result, Rows, Task};
+use itemcf_engine::{Block, Entry, Matrix, Result, Stage, StoredBlock, Task, collect_into};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{ItemIndex, ModelOptions, UserVectors};
+use crate::ModelOptions;
+use crate::chain::Context;
+use crate::kept::Output;
+
+pub(crate) const NAME: &str = "ratingMatrix";
 
 /// The ratings that count toward similarities, both ways round.
 pub(crate) struct RatingMatrix {
     pub by_user: Matrix<f32>,
-    pub by_item: Matrix<f32>,
+    pub by_item: Matrix<Rated>,
     /// The users who lend any.
     pub users: u64,
 }
 
-/// Keeps the ratings that the measure counts, of users who have enough, up to the cap.
+/// A rating with the length of the history that it is from, so that no table of users is needed.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Rated {
+    pub rating: f32,
+    pub history_length: u32,
+}
+
+impl Output for RatingMatrix {
+    const STAGE: &'static str = NAME;
+
+    fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put_matrix(&self.by_user)?;
+        out.put_matrix(&self.by_item)?;
+        out.put(&self.users)
+    }
+
+    fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
+        Ok(Self {
+            by_user: input.get_matrix(stage)?,
+            by_item: input.get_matrix(stage)?,
+            users: input.get()?,
+        })
+    }
+}
+
+/// Chooses what histories lend. Samples go by a hash of the ids, so that they do not depend on how
+/// anything is numbered.
 struct Lend<'j> {
-    items: &'j ItemIndex,
-    users: &'j UserVectors,
+    context: Context<'j>,
     options: &'j ModelOptions,
-    counts_negative_ratings: bool,
-    sampled_users: AtomicU64,
 }
 
-impl Rows<f32, f32> for Lend<'_> {
-    fn rewrite(&self, user: u32, history: &[Entry<f32>], out: &mut Vec<Entry<f32>>) {
-        let start = out.len();
-        let counts = |rating: f32| rating > 0.0 || (rating < 0.0 && self.counts_negative_ratings);
-        if history.iter().fold(true, |all, entry| all & counts(entry.value())) {
-            out.extend_from_slice(history);
-        } else {
-            out.extend(history.iter().filter(|entry| counts(entry.value())));
+impl Lend<'_> {
+    /// The ratings that the measure counts, of users who have enough, up to the cap.
+    fn up_to_the_cap(&self, histories: &Block<f32>, task: &mut Task) -> Result<Block<f32>> {
+        let (draws, counts_negative) =
+            (self.draws(histories)?, self.options.measure.counts_negative_ratings());
+        let counts =
+            |entry: &Entry<f32>| (entry.value() > 0.0) | (entry.value() < 0.0) & counts_negative;
+        let (mut lenders, mut sampled) = (0, 0);
+        let lent = histories.map_rows(|user, history, out| {
+            let start = out.len();
+            if history.iter().fold(true, |all, entry| all & counts(entry)) {
+                out.extend_from_slice(history);
+            } else {
+                out.extend(history.iter().filter(|entry| counts(entry)));
+            }
+            let length = (out.len() - start) as u32;
+            if length < self.options.min_user_items {
+                out.truncate(start);
+            } else if let Some(cap) = self.options.max_user_items.filter(|&cap| length > cap) {
+                out[start..].sort_by_cached_key(|entry| draws(user, entry.column()));
+                out.truncate(start + cap as usize);
+                out[start..].sort_unstable_by_key(Entry::column);
+                sampled += 1;
+            }
+            lenders += u64::from(out.len() > start);
+        });
+        task.counters.add("USERS", lenders);
+        task.counters.add("SAMPLED_USERS", sampled);
+        Ok(lent)
+    }
+
+    /// Mahout's sampling, which thins popular items as well as long histories.
+    fn by_chance(
+        &self,
+        lent: &Block<f32>,
+        raters: &[u32],
+        expected: u32,
+        task: &mut Task,
+    ) -> Result<Block<f32>> {
+        let draws = self.draws(lent)?;
+        let kept = lent.map_rows(|user, lent, out| {
+            out.extend(lent.iter().filter(|entry| {
+                let rivals = raters[entry.column() as usize].max(lent.len() as u32);
+                rivals <= expected
+                    || ((draws(user, entry.column()) >> 32) * u64::from(rivals)) >> 32
+                        < u64::from(expected)
+            }));
+        });
+        task.counters.add("USED_OBSERVATIONS", kept.entries().len() as u64);
+        task.counters
+            .add("NEGLECTED_OBSERVATIONS", (lent.entries().len() - kept.entries().len()) as u64);
+        Ok(kept)
+    }
+
+    /// A random number for any user of the block and any item.
+    fn draws(&self, block: &Block<f32>) -> Result<impl Fn(u32, u32) -> u64> {
+        let (first, ids) = (block.row_range().start, self.context.users.ids(block.row_range())?);
+        Ok(move |user: u32, item| {
+            let of_user = xxh3_64_with_seed(ids.get((user - first) as usize), self.options.seed);
+            xxh3_64_with_seed(self.context.items.id(item), of_user)
+        })
+    }
+}
+
+struct Transpose<'j>(&'j Stage<'j>);
+
+impl DenseShuffle for Transpose<'_> {
+    type Input = f32;
+    type Value = Rated;
+    type Output = StoredBlock<Rated>;
+
+    fn map(&self, histories: &Block<f32>, out: &mut DenseEmitter<Rated>) {
+        for (user, history) in histories.rows() {
+            for entry in history {
+                out.emit(
+                    entry.column(),
+                    Entry::new(
+                        user,
+                        Rated { rating: entry.value(), history_length: history.len() as u32 },
+                    ),
+                );
+            }
         }
-        let lent = (out.len() - start) as u32;
-        if lent < self.options.min_user_items {
-            out.truncate(start);
-        } else if let Some(cap) = self.options.max_user_items.filter(|&cap| lent > cap) {
-            // A hash of the ids, so that the sample does not depend on how anything is numbered.
-            let seed = xxh3_64_with_seed(self.users.id(user), self.options.seed);
-            out[start..].sort_by_cached_key(|e| xxh3_64_with_seed(self.items.id(e.column()), seed));
-            out.truncate(start + cap as usize);
-            out[start..].sort_unstable_by_key(|entry| entry.column());
-            self.sampled_users.fetch_add(1, Relaxed);
-        }
+    }
+
+    fn reduce(&self, items: Block<Rated>, _: &mut Task) -> Result<Self::Output> {
+        self.0.store_block(items)
     }
 }
 
-/// Mahout's sampling, which thins popular items as well as long histories.
-struct Thin<'j> {
-    items: &'j ItemIndex,
-    users: &'j UserVectors,
-    raters: &'j [u32],
-    expected: u32,
-    seed: u64,
-}
-
-impl Rows<f32, f32> for Thin<'_> {
-    fn rewrite(&self, user: u32, lent: &[Entry<f32>], out: &mut Vec<Entry<f32>>) {
-        let seed = xxh3_64_with_seed(self.users.id(user), self.seed);
-        out.extend(lent.iter().filter(|entry| {
-            let rivals = self.raters[entry.column() as usize].max(lent.len() as u32);
-            let draw = || xxh3_64_with_seed(self.items.id(entry.column()), seed) >> 32;
-            rivals <= self.expected || (draw() * u64::from(rivals)) >> 32 < u64::from(self.expected)
-        }));
-    }
-}
-
-fn count_rated(raters: &[u32]) -> usize {
-    raters.iter().filter(|&&users| users > 0).count()
-}
-
-struct Transpose;
-
-impl DenseShuffle<&Block<f32>> for Transpose {
-    type Value = f32;
-    type Output = Block<f32>;
-
-    fn map(&self, histories: &Block<f32>, out: &mut DenseEmitter<f32>) {
-        out.emit_transposed(histories);
-    }
-
-    fn reduce(&self, items: Block<f32>, _: &mut Task) -> Block<f32> {
-        items
-    }
-}
-
-pub(crate) fn run(
-    engine: &Engine,
-    items: &ItemIndex,
-    users: &UserVectors,
-    options: &ModelOptions,
-) -> Result<RatingMatrix> {
-    let stage = engine.stage("ratingMatrix");
-    let counts_negative_ratings = options.measure.counts_negative_ratings();
-    let lend = Lend { items, users, options, counts_negative_ratings, sampled_users: 0.into() };
-    let mut by_user = stage.thin_rows(users.ratings(), &lend)?;
-    let lenders = by_user.rows().filter(|(_, lent)| !lent.is_empty()).count() as u64;
-
+pub(crate) fn run(context: Context, options: &ModelOptions) -> Result<RatingMatrix> {
+    let (stage, lend) = (context.engine.stage(NAME), Lend { context, options });
+    let _counts = context.items.reserve(context.engine, 16)?;
+    let mut by_user = stage
+        .thin_blocks(context.users.ratings(), |block, task| lend.up_to_the_cap(block, task))?;
     let mut raters = stage.count_columns(&by_user)?;
-    let rows_before_sampling = options.expected_ratings.map(|_| count_rated(&raters));
-    if let Some(expected) = options.expected_ratings {
-        let before = by_user.entry_count();
-        by_user = stage.thin_rows(
-            &by_user,
-            &Thin { items, users, raters: &raters, expected, seed: options.seed },
-        )?;
-        raters = stage.count_columns(&by_user)?;
-        stage.count("USED_OBSERVATIONS", by_user.entry_count() as u64);
-        stage.count("NEGLECTED_OBSERVATIONS", (before - by_user.entry_count()) as u64);
-    }
     if options.min_item_users > 1 {
         raters.iter_mut().filter(|n| **n < options.min_item_users).for_each(|n| *n = 0);
-        by_user = stage.thin_rows(&by_user, &|_, lent: &[Entry<f32>], out: &mut Vec<_>| {
-            out.extend(lent.iter().filter(|entry| raters[entry.column() as usize] > 0));
+        let is_common = |entry: &&Entry<f32>| raters[entry.column() as usize] > 0;
+        by_user = stage.thin_blocks(&by_user, |block, _| {
+            Ok(block.map_rows(|_, lent, out| out.extend(lent.iter().filter(is_common))))
         })?;
     }
-
-    let ranges = KeyRanges::balanced(&raters, stage.block_records(by_user.entry_count()));
-    let blocks = by_user.blocks().iter().map(|block| &**block);
-    let by_item =
-        Matrix::new(stage.dense_shuffle(&Transpose, blocks, &ranges)?, by_user.row_count());
-
-    let rows = rows_before_sampling.unwrap_or_else(|| count_rated(&raters));
-    stage.produced(rows);
-    stage.count("USERS", lenders);
+    let rows = raters.iter().filter(|&&users| users > 0).count();
     stage.count("ROWS", rows as u64);
-    stage.count("SAMPLED_USERS", lend.sampled_users.into_inner());
-    Ok(RatingMatrix { by_user, by_item, users: lenders })
+    stage.produced(rows);
+    if let Some(expected) = options.expected_ratings {
+        by_user = stage
+            .thin_blocks(&by_user, |block, task| lend.by_chance(block, &raters, expected, task))?;
+        raters = stage.count_columns(&by_user)?;
+    }
+
+    let (ranges, mut blocks) =
+        (KeyRanges::balanced(&raters, stage.block_records(by_user.entry_count())), Vec::new());
+    stage.dense_shuffle(&Transpose(&stage), &by_user, &ranges, collect_into(&mut blocks))?;
+    Ok(RatingMatrix {
+        by_item: Matrix::new(blocks, by_user.row_count()),
+        by_user,
+        users: stage.counted("USERS"),
+    })
 }

@@ -1,10 +1,17 @@
-//! Stage 6, a merge of top-k lists: each item's neighbours, and what it offers from a history.
+//! Stage 6: each item's neighbours, and what it offers from a history. Where it is the candidates
+//! that keep the neighbours, that is a Shuffle.
 
+use bytemuck::{Pod, Zeroable};
+use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::shuffle::{DenseEmitter, DenseShuffle, KeyRanges};
-use itemcf_engine::{Block, Cut, Engine, Entry, Matrix, Result, Stage, Task};
+use itemcf_engine::{Block, Cut, Entry, Matrix, Result, Stage, StoredBlock, Task, collect_into};
 
-use crate::pairwise_similarity::BestOfTiles;
-use crate::{ItemIndex, ModelOptions, NeighborsOf};
+use crate::chain::Context;
+use crate::kept::Output;
+use crate::pairwise_similarity::BestPairs;
+use crate::{ModelOptions, NeighborsOf};
+
+pub(crate) const NAME: &str = "similarityMatrix";
 
 /// Two tables with a row per item, best first.
 #[derive(Clone, Debug)]
@@ -13,76 +20,126 @@ pub struct SimilarityMatrix {
     pub neighbors: Matrix<f32>,
     /// The candidates that it offers to a user who has it.
     pub offers: Matrix<f32>,
+    are_the_same: bool,
+    /// The options that they were made with.
+    pub(crate) settings: String,
 }
 
-/// Turns the neighbour lists round, when it is the candidates that keep them.
+impl Output for SimilarityMatrix {
+    const STAGE: &'static str = NAME;
+
+    fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&(self.settings.clone(), u8::from(self.are_the_same)))?;
+        out.put_matrix(&self.neighbors)?;
+        if self.are_the_same { Ok(()) } else { out.put_matrix(&self.offers) }
+    }
+
+    fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
+        let ((settings, are_the_same), neighbors) =
+            (input.get::<(_, u8)>()?, input.get_matrix(stage)?);
+        let offers = if are_the_same == 1 { neighbors.clone() } else { input.get_matrix(stage)? };
+        stage.produced(neighbors.entry_count());
+        Ok(Self { neighbors, offers, are_the_same: are_the_same == 1, settings })
+    }
+}
+
+/// Turns the neighbour lists round.
 struct Offers<'j> {
-    neighbors: &'j Matrix<f32>,
+    stage: &'j Stage<'j>,
     /// Of the candidates that kept an item, how many it offers. This bounds a query's cost.
     keepers: Cut<'j>,
     /// How many of its own neighbours it offers too, so that no basket comes back empty.
     own: usize,
 }
 
-impl DenseShuffle<&Block<f32>> for Offers<'_> {
-    type Value = f32;
-    type Output = Block<f32>;
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Offer {
+    similarity: f32,
+    is_own: u8,
+}
 
-    fn map(&self, neighbors: &Block<f32>, out: &mut DenseEmitter<f32>) {
-        out.emit_transposed(neighbors);
-    }
+impl DenseShuffle for Offers<'_> {
+    type Input = f32;
+    type Value = Offer;
+    type Output = StoredBlock<f32>;
 
-    fn reduce(&self, keepers: Block<f32>, _: &mut Task) -> Block<f32> {
-        let mut offers = Vec::new();
-        keepers.map_rows(|item, keepers, out| {
-            offers.clear();
-            self.keepers.select(keepers.iter().copied(), &mut offers);
-            let from_keepers = offers.len();
-            for &own in self.neighbors.row(item).iter().take(self.own) {
-                match offers[..from_keepers].iter_mut().find(|o| o.column() == own.column()) {
-                    Some(both) => *both = Entry::new(own.column(), own.value().max(both.value())),
-                    None => offers.push(own),
+    fn map(&self, neighbors: &Block<f32>, out: &mut DenseEmitter<Offer>) {
+        for (item, kept) in neighbors.rows() {
+            for (place, neighbor) in kept.iter().enumerate() {
+                out.emit(
+                    neighbor.column(),
+                    Entry::new(item, Offer { similarity: neighbor.value(), is_own: 0 }),
+                );
+                if place < self.own {
+                    out.emit(
+                        item,
+                        Entry::new(
+                            neighbor.column(),
+                            Offer { similarity: neighbor.value(), is_own: 1 },
+                        ),
+                    );
                 }
             }
-            offers.sort_by(|a, b| b.value().total_cmp(&a.value()));
-            out.extend_from_slice(&offers);
-        })
+        }
+    }
+
+    fn reduce(&self, offered: Block<Offer>, _: &mut Task) -> Result<Self::Output> {
+        self.stage.store_block(offered.map_rows(|_, offered, out| {
+            let of_kind = |is_own| {
+                let chosen = offered.iter().filter(move |offer| offer.value().is_own == is_own);
+                chosen.map(|offer| Entry::new(offer.column(), offer.value().similarity))
+            };
+            let start = out.len();
+            self.keepers.select(of_kind(0), out);
+            let from_keepers = start..out.len();
+            for own in of_kind(1) {
+                match out[from_keepers.clone()]
+                    .iter_mut()
+                    .find(|offer| offer.column() == own.column())
+                {
+                    Some(both) => *both = Entry::new(own.column(), own.value().max(both.value())),
+                    None => out.push(own),
+                }
+            }
+            out[start..].sort_by(|a, b| b.value().total_cmp(&a.value()));
+        }))
     }
 }
 
 impl Offers<'_> {
-    fn run(&self, stage: &Stage) -> Result<Matrix<f32>> {
-        let keepers = stage.count_columns(self.neighbors)?;
+    fn run(&self, neighbors: &Matrix<f32>) -> Result<Matrix<f32>> {
+        let (mut offered, mut blocks) = (self.stage.count_columns(neighbors)?, Vec::new());
+        let own = self.own.min(neighbors.entry_count() / offered.len().max(1)) as u32;
+        offered.iter_mut().for_each(|keepers| *keepers += own);
         let ranges =
-            KeyRanges::balanced(&keepers, stage.block_records(self.neighbors.entry_count()));
-        let blocks = self.neighbors.blocks().iter().map(|block| &**block);
-        Ok(Matrix::new(stage.dense_shuffle(self, blocks, &ranges)?, self.neighbors.row_count()))
+            KeyRanges::balanced(&offered, self.stage.block_records(neighbors.entry_count()));
+        self.stage.dense_shuffle(self, neighbors, &ranges, collect_into(&mut blocks))?;
+        Ok(Matrix::new(blocks, neighbors.row_count()))
     }
 }
 
 pub(crate) fn run(
-    engine: &Engine,
-    best_of_tiles: BestOfTiles,
-    items: &ItemIndex,
+    context: Context,
+    BestPairs(mut neighbors): BestPairs,
     options: &ModelOptions,
 ) -> Result<SimilarityMatrix> {
-    let stage = engine.stage("similarityMatrix");
-    let (k, ties) = (options.neighbors, items.ties());
-    let blocks = stage.tasks(best_of_tiles, |tiles, _| Ok(Cut { k, ties }.merge(tiles)))?;
-    let mut neighbors = Matrix::new(blocks, items.count());
+    let stage = context.engine.stage(NAME);
+    let _counts = context.items.reserve(context.engine, 16)?;
     if options.measure.rows_sum_to_one() {
         neighbors = stage.rows(neighbors, &scale_to_sum_one)?;
     }
     stage.produced(neighbors.entry_count());
 
-    let offers = match options.neighbors_of {
-        NeighborsOf::History => neighbors.clone(),
-        NeighborsOf::Candidate => {
-            let keepers = Cut { k: k.saturating_mul(3), ties };
-            Offers { neighbors: &neighbors, keepers, own: (k / 10).max(1) }.run(&stage)?
-        }
+    let (k, are_the_same) = (options.neighbors, options.neighbors_of == NeighborsOf::History);
+    let keepers = Cut { k: k.saturating_mul(3), ties: context.items.ties() };
+    let offers = if are_the_same {
+        neighbors.clone()
+    } else {
+        Offers { stage: &stage, keepers, own: (k / 10).max(1) }.run(&neighbors)?
     };
-    Ok(SimilarityMatrix { neighbors, offers })
+    let [.., settings] = options.by_stage();
+    Ok(SimilarityMatrix { neighbors, offers, are_the_same, settings })
 }
 
 fn scale_to_sum_one(_item: u32, neighbors: &[Entry<f32>], out: &mut Vec<Entry<f32>>) {

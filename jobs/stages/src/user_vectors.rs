@@ -1,26 +1,30 @@
 //! Stage 2, a Shuffle: user -> items and ratings, with repeats merged.
 
-use itemcf_engine::shuffle::{Group, Groups, KeyOrder, MapOutput, Reducer};
-use itemcf_engine::{Block, Engine, Entry, Error, Matrix, Result, Task, Texts};
+use std::ops::Range;
+use std::sync::Arc;
 
-use crate::{Duplicates, HistoryOptions, IdOrder, ItemIndex, locality};
+use bytemuck::{Pod, Zeroable};
+use itemcf_engine::archive::{Reader, Writer};
+use itemcf_engine::shuffle::{Dictionary, Groups, KeyOrder, Reducer, Run};
+use itemcf_engine::{
+    Block, Engine, Error, Matrix, Result, Stage, Stored, Task, Texts, storable_as_bytes,
+};
+
+use crate::item_id_index::Rows;
+use crate::kept::Output;
+use crate::repeats::{Merger, Repeats};
+use crate::{HistoryOptions, IdOrder, ItemIndex, locality};
+
+pub(crate) const NAME: &str = "userVectors";
 
 /// Every user's history. Users are numbered in the order of their ids, which stay with their block.
 #[derive(Clone, Debug)]
 pub struct UserVectors {
     ratings: Matrix<f32>,
-    ids: Vec<Texts>,
+    ids: Vec<Stored<Texts>>,
+    first_ids: Texts,
     order: IdOrder,
     repeats: Repeats,
-}
-
-/// What stage 2 found of repeated pairs.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Repeats {
-    /// Rows that were merged into another.
-    pub merged_rows: u64,
-    /// Pairs whose newest rating depends on how times are read.
-    pub disputed_pairs: u64,
 }
 
 impl UserVectors {
@@ -39,43 +43,97 @@ impl UserVectors {
         self.repeats
     }
 
-    /// Every id, in order.
-    pub fn ids(&self) -> impl Iterator<Item = &[u8]> {
-        self.ids.iter().flat_map(Texts::iter)
+    /// Every id in order, a block at a time.
+    pub fn id_blocks(&self) -> impl Iterator<Item = Result<Arc<Texts>>> {
+        self.ids.iter().map(Stored::load)
     }
 
-    /// A user's id.
-    pub fn id(&self, user: u32) -> &[u8] {
-        let block = self.ratings.block_of(user);
-        self.ids[block].get((user - self.ratings.blocks()[block].row_range().start) as usize)
+    /// The ids of a range of users.
+    pub fn ids(&self, users: Range<u32>) -> Result<Arc<Texts>> {
+        let first = self.ratings.block_of(users.start);
+        let blocks = self.ratings.blocks()[first..]
+            .iter()
+            .map(|block| block.row_range())
+            .zip(&self.ids[first..]);
+        let mut all = Texts::default();
+        for (rows, ids) in blocks.take_while(|(rows, _)| rows.start < users.end) {
+            let ids = ids.load()?;
+            if rows == users {
+                return Ok(ids);
+            }
+            let wanted = users.start.max(rows.start)..users.end.min(rows.end);
+            wanted.for_each(|user| all.push(ids.get((user - rows.start) as usize)));
+        }
+        Ok(all.into())
     }
 
-    /// The number of the user with this id.
-    pub fn find(&self, id: &[u8]) -> Option<u32> {
-        let after = self.ids.partition_point(|ids| self.order.compare(ids.get(0), id).is_le());
-        let block = after.checked_sub(1)?;
-        let place = self.order.find(&self.ids[block], id)?;
-        Some(self.ratings.blocks()[block].row_range().start + place as u32)
+    /// The number of the user with each of these ids. Each block of ids is loaded at most once.
+    pub fn find<'i>(&self, ids: impl Iterator<Item = &'i [u8]>) -> Result<Vec<Option<u32>>> {
+        let blocks_up_to =
+            |id| self.first_ids.partition_point(|first| self.order.compare(first, id).is_le());
+        let mut sought: Vec<_> =
+            ids.enumerate().map(|(place, id)| (blocks_up_to(id), place, id)).collect();
+        sought.sort_unstable_by_key(|&(blocks, ..)| blocks);
+        let mut found = vec![None; sought.len()];
+        for in_block in sought.chunk_by(|a, b| a.0 == b.0) {
+            let Some(block) = in_block[0].0.checked_sub(1) else { continue };
+            let (ids, first_user) =
+                (self.ids[block].load()?, self.ratings.blocks()[block].row_range().start);
+            for &(_, place, id) in in_block {
+                found[place] = self.order.find(&ids, id).map(|user| first_user + user as u32);
+            }
+        }
+        Ok(found)
+    }
+
+    fn push_ids(&mut self, stage: &Stage, ids: Texts) -> Result<()> {
+        stage.produced(ids.len());
+        self.first_ids.push(ids.get(0));
+        stage.store(ids).map(|ids| self.ids.push(ids))
+    }
+
+    fn without_ids(ratings: Matrix<f32>, order: IdOrder) -> Self {
+        Self {
+            ratings,
+            ids: Vec::new(),
+            first_ids: Texts::default(),
+            order,
+            repeats: Repeats::default(),
+        }
+    }
+}
+
+impl Output for UserVectors {
+    const STAGE: &'static str = NAME;
+
+    fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&u8::from(self.order == IdOrder::Text))?;
+        out.put_matrix(&self.ratings)?;
+        self.id_blocks().try_for_each(|ids| out.put(&*ids?))
+    }
+
+    fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
+        let order = if input.get::<u8>()? == 1 { IdOrder::Text } else { IdOrder::Integers };
+        let mut users = Self::without_ids(input.get_matrix(stage)?, order);
+        (0..users.ratings.blocks().len()).try_for_each(|_| users.push_ids(stage, input.get()?))?;
+        Ok(users)
     }
 }
 
 /// One row of the input, less its user.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Observation {
+    /// The item's code in its map task, and once sorted its number.
     pub item_code: u32,
     pub rating: f32,
     pub time: i64,
 }
 
-/// The map side of this stage, from stage 1's pass. Both lists have an element per map task.
-pub(crate) struct Rows {
-    pub by_user: Vec<MapOutput<Observation>>,
-    pub items_by_code: Vec<Vec<u32>>,
-}
+storable_as_bytes!((Observation));
 
 struct ToVectors<'j> {
     order: IdOrder,
-    items_by_code: &'j [Vec<u32>],
     options: &'j HistoryOptions,
 }
 
@@ -86,113 +144,79 @@ impl Reducer<Observation> for ToVectors<'_> {
         &self.order
     }
 
-    fn reduce(&self, users: Groups<Observation>, _: &mut Task) -> Result<Self::Output> {
-        let (mut ids, mut block) = (Texts::default(), Block::new(0, users.record_count()));
-        let (mut packed, mut history) = (Vec::new(), Vec::new());
-        let (mut pairs, mut disputed_pairs) = (0, 0);
-        for user in users.iter() {
-            history.clear();
-            disputed_pairs += self.history(user, &mut packed, &mut history);
-            pairs += history.len();
+    fn reduce(
+        &self,
+        users: &mut Groups<Observation, impl KeyOrder>,
+        _: &mut Task,
+    ) -> Result<Self::Output> {
+        let (mut ids, mut block) =
+            (Texts::default(), Block::new(0, users.most_records().min(1 << 20)));
+        let mut merger = Merger::new(self.options);
+        while users.next_group() {
+            while let Some(part) = users.next_part() {
+                merger.add(part.values);
+            }
+            let history = merger.take_history();
             if let Some(least) = self.options.least_nonzero_ratings {
                 history.retain(|entry| entry.value() != 0.0);
                 if history.len() < least.max(1) as usize {
                     continue;
                 }
             }
-            ids.push(self.order.spelling(user.key()));
-            block.push_row(|out| out.extend_from_slice(&history));
+            block.push_row(|out| out.extend_from_slice(history));
+            ids.push(self.order.spelling(users.key()));
         }
-        let merged_rows = (users.record_count() - pairs) as u64;
-        Ok((ids, block.finish(), Repeats { merged_rows, disputed_pairs }))
+        Ok((ids.clone(), block.finish(), merger.repeats))
     }
 }
 
-impl ToVectors<'_> {
-    /// Appends a user's history, and returns the number of disputed pairs in it.
-    fn history(
-        &self,
-        user: Group<Observation>,
-        packed: &mut Vec<u64>,
-        out: &mut Vec<Entry<f32>>,
-    ) -> u64 {
-        // Plain numbers sort fastest, and they put the ratings of repeats in one fixed order.
-        packed.clear();
-        self.for_each_row(user, |item, row| {
-            packed.push(u64::from(item) << 32 | u64::from(row.rating.to_bits()));
-        });
-        packed.sort_unstable();
-        let item = |packed: &u64| (packed >> 32) as u32;
-        let rating = |packed: &u64| f32::from_bits(*packed as u32);
-        if packed.windows(2).all(|pair| item(&pair[0]) != item(&pair[1])) {
-            out.extend(packed.iter().map(|row| Entry::new(item(row), rating(row))));
-            return 0;
-        }
-
-        let merge: fn(f64, f64) -> f64 = match self.options.duplicates {
-            Duplicates::Last => return self.newest_rows(user, out),
-            Duplicates::Sum => |a, b| a + b,
-            Duplicates::Max => f64::max,
-        };
-        out.extend(packed.chunk_by(|a, b| item(a) == item(b)).map(|repeats| {
-            let ratings = repeats[1..].iter().map(|row| f64::from(rating(row)));
-            let merged = ratings.fold(f64::from(rating(&repeats[0])), merge) as f32;
-            Entry::new(item(&repeats[0]), merged.clamp(f32::MIN, f32::MAX))
-        }));
-        0
-    }
-
-    fn newest_rows(&self, user: Group<Observation>, out: &mut Vec<Entry<f32>>) -> u64 {
-        let mut rows = Vec::new();
-        self.for_each_row(user, |item, row| rows.push((item, row.time, row.rating)));
-        // The sort is stable and the last maximum wins, so the input's order settles equal times.
-        rows.sort_by_key(|&(item, ..)| item);
-        let mut disputed_pairs = 0;
-        for repeats in rows.chunk_by(|a, b| a.0 == b.0) {
-            let newest = |read_time: fn(i64) -> i64| {
-                let row = repeats.iter().max_by_key(|&&(_, time, _)| read_time(time));
-                row.map(|&(item, _, rating)| Entry::new(item, rating))
-            };
-            let chosen = newest(self.options.read_time);
-            disputed_pairs +=
-                u64::from(self.options.other_reading.is_some_and(|other| newest(other) != chosen));
-            out.extend(chosen);
-        }
-        disputed_pairs
-    }
-
-    #[inline]
-    fn for_each_row(&self, user: Group<Observation>, mut visit: impl FnMut(u32, &Observation)) {
-        for part in user.parts() {
-            let items = &self.items_by_code[part.task];
-            part.values.iter().for_each(|row| visit(items[row.item_code as usize], row));
-        }
-    }
+/// Sorts each map task's rows by user, and gives their items the numbers from stage 1.
+fn sort(
+    stage: &Stage,
+    rows: Vec<Rows>,
+    items: &ItemIndex,
+    order: IdOrder,
+) -> Result<Vec<Run<Observation>>> {
+    let _dictionary =
+        items.reserve(stage.engine(), 72 + items.ids().byte_count() / items.ids().len().max(1))?;
+    let ranks = Dictionary::of(items.ids());
+    stage.tasks(rows, |Rows { items: seen, by_user, .. }, _| {
+        let seen = seen.load()?;
+        let ids = seen.keys().iter().map(|id| items.order().spelling(id));
+        let numbers: Vec<_> =
+            ranks.codes_of(ids).into_iter().map(|rank| items.ties().column(rank)).collect();
+        let mut by_user = by_user.take()?;
+        by_user
+            .values_mut()
+            .iter_mut()
+            .for_each(|row| row.item_code = numbers[row.item_code as usize]);
+        stage.sort(by_user, &order)
+    })
 }
 
 pub(crate) fn run(
     engine: &Engine,
-    Rows { by_user, items_by_code }: Rows,
+    rows: Vec<Rows>,
     items: &mut ItemIndex,
     options: &HistoryOptions,
 ) -> Result<UserVectors> {
-    let stage = engine.stage("userVectors");
-    let order = IdOrder::of_outputs(&stage, &by_user)?;
-    let job = ToVectors { order, items_by_code: &items_by_code, options };
+    let stage = engine.stage(NAME);
+    let order = IdOrder::of_all(rows.iter().map(|rows| rows.user_order));
+    let runs = sort(&stage, rows, items, order)?;
 
-    let (mut ids, mut blocks, mut users) = (Vec::new(), Vec::new(), 0);
-    let mut repeats = Repeats::default();
-    for (block_ids, block, found) in stage.reduce(&job, by_user)? {
-        repeats.merged_rows += found.merged_rows;
-        repeats.disputed_pairs += found.disputed_pairs;
-        if !block_ids.is_empty() {
-            blocks.push(block.numbered_from(users));
-            users = users.checked_add(block_ids.len() as u32).ok_or(Error::TooMany("users"))?;
-            ids.push(block_ids);
+    let mut users = UserVectors::without_ids(Matrix::new(Vec::new(), 0), order);
+    let (mut blocks, mut count) = (Vec::new(), 0);
+    stage.reduce(&ToVectors { order, options }, runs, |_, (ids, block, repeats)| {
+        users.repeats.merged_rows += repeats.merged_rows;
+        users.repeats.disputed_pairs += repeats.disputed_pairs;
+        if ids.is_empty() {
+            return Ok(());
         }
-    }
-    stage.produced(users as usize);
+        let first = count;
+        count = u32::checked_add(count, ids.len() as u32).ok_or(Error::TooMany("users"))?;
+        blocks.push(stage.store_block(block.numbered_from(first))?);
+        users.push_ids(&stage, ids)
+    })?;
     let ratings = Matrix::new(blocks, items.count());
-    let ratings = locality::regroup(&stage, items, ratings)?;
-    Ok(UserVectors { ratings, ids, order, repeats })
+    Ok(UserVectors { ratings: locality::regroup(&stage, items, ratings)?, ..users })
 }

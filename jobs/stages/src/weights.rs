@@ -1,21 +1,27 @@
 //! Stage 4, Rows: the measure's weights, in both orientations, and each item's norm.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use itemcf_engine::{Engine, Entry, Matrix, Result, Stage};
+use itemcf_engine::archive::{Reader, Writer};
+use itemcf_engine::{Entry, Matrix, Plain, Result, Stage, storable_fields};
 
+use crate::ModelOptions;
+use crate::chain::Context;
 use crate::fixed_point::{self, Spread, round};
-use crate::rating_matrix::RatingMatrix;
+use crate::kept::Output;
+use crate::rating_matrix::{Rated, RatingMatrix};
 use crate::similarity::{DataStats, ItemStats, Similarity};
 
-/// Stage 5's factors. Their sum for items `a` and `b`, times both items' units, is the real sum.
+pub(crate) const NAME: &str = "weights";
+
+/// Stage 5's factors, as integers.
 pub(crate) struct Weights {
-    /// The measure, prepared for this data.
-    pub measure: Arc<dyn Similarity>,
     pub by_item: Matrix<i32>,
     pub by_user: ByUser,
     pub units: Units,
     pub norms: Vec<f64>,
+    /// What the measure is prepared with.
+    pub data: DataStats,
 }
 
 pub(crate) enum ByUser {
@@ -25,172 +31,199 @@ pub(crate) enum ByUser {
     Integers(Matrix<i32>),
 }
 
-pub(crate) enum Units {
-    /// The product of any two items' units.
-    Shared(f64),
-    PerItem(Vec<f64>),
+/// What a factor of 1 stands for: on each side, and times its item's own unit if there are such.
+pub(crate) struct Units {
+    left: f64,
+    right: f64,
+    of_items: Option<Vec<f64>>,
 }
 
+storable_fields!((Units) { left, right, of_items });
+
 impl Units {
+    pub fn of_left(&self, item: u32) -> f64 {
+        self.left * self.of_items.as_ref().map_or(1.0, |units| units[item as usize])
+    }
+
     /// Turns an item's sums with some others into real numbers.
     #[inline]
     pub fn scale(&self, item: u32, others: &[u32], sums: &[i64], out: &mut [f64]) {
-        let sums = out.iter_mut().zip(sums);
-        match self {
-            Self::Shared(unit) => sums.for_each(|(out, &sum)| *out = sum as f64 * unit),
-            Self::PerItem(units) => {
-                let unit = units[item as usize];
-                for ((out, &sum), &other) in sums.zip(others) {
-                    *out = sum as f64 * (unit * units[other as usize]);
-                }
-            }
+        let (unit, sums) = (self.of_left(item) * self.right, out.iter_mut().zip(sums));
+        match &self.of_items {
+            None => sums.for_each(|(out, &sum)| *out = sum as f64 * unit),
+            Some(units) => sums.zip(others).for_each(|((out, &sum), &other)| {
+                *out = sum as f64 * (unit * units[other as usize])
+            }),
         }
     }
 }
 
-/// The ratings, and the measure that turns them into real-valued weights.
+impl Output for Weights {
+    const STAGE: &'static str = NAME;
+
+    fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put_matrix(&self.by_item)?;
+        out.put(&self.units)?;
+        out.put(&self.norms)?;
+        out.put(&self.data)?;
+        match &self.by_user {
+            ByUser::Bytes(by_user) => out.put_matrix(by_user),
+            ByUser::Integers(by_user) => out.put_matrix(by_user),
+        }
+    }
+
+    fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
+        let (by_item, units, norms, data) =
+            (input.get_matrix(stage)?, input.get::<Units>()?, input.get()?, input.get()?);
+        let by_user = match units.of_items {
+            None => ByUser::Bytes(input.get_matrix(stage)?),
+            Some(_) => ByUser::Integers(input.get_matrix(stage)?),
+        };
+        Ok(Self { by_item, by_user, units, norms, data })
+    }
+}
+
+/// Turns ratings into the measure's real-valued weights, and those into factors.
 struct Weigher<'j> {
     stage: &'j Stage<'j>,
     measure: &'j dyn Similarity,
     items: &'j [ItemStats],
-    /// How many ratings each user lends, and the weight of a user who lends that many.
-    lengths: &'j [u32],
-    weight_by_length: &'j [f64],
 }
 
 /// Weights are worked out this many at a time, so that the measure is called once for them all.
-const CHUNK: usize = 256;
+const CHUNK: usize = 32;
 
 impl Weigher<'_> {
-    /// Calls `take` with each chunk of a row and its weights. It is `item`'s row, or a user's.
+    /// Visits each entry of a row whose weight is not 0. `rated` gives its item and its rating.
     #[inline]
-    fn weigh(
+    fn weigh<V: Copy>(
         &self,
-        ratings: &[Entry<f32>],
-        item: Option<u32>,
-        mut take: impl FnMut(&[Entry<f32>], &[f64]),
+        row: &[Entry<V>],
+        rated: impl Fn(&Entry<V>) -> Entry<f32>,
+        mut visit: impl FnMut(&Entry<V>, f64),
     ) {
-        let mut weights = Vec::with_capacity(ratings.len().min(CHUNK));
-        for chunk in ratings.chunks(CHUNK) {
-            weights.resize(chunk.len(), 0.0);
-            self.measure.entry_weights(chunk, self.items, item, &mut weights);
-            take(chunk, &weights);
+        let (mut ratings, mut weights) = ([Entry::default(); CHUNK], [0.0; CHUNK]);
+        for chunk in row.chunks(CHUNK) {
+            ratings.iter_mut().zip(chunk).for_each(|(rating, entry)| *rating = rated(entry));
+            self.measure.entry_weights(&ratings[..chunk.len()], self.items, &mut weights);
+            chunk
+                .iter()
+                .zip(weights)
+                .filter(|&(_, weight)| weight != 0.0)
+                .for_each(|(entry, weight)| visit(entry, weight));
         }
     }
 
-    /// Each item's row, as `factor(item, user's length, weight)`.
-    fn by_item(
+    /// Both orientations, and each item's sum with itself, exactly as stage 5 would find it.
+    /// `factors` gives the left and the right one for an item, a history's length and a weight.
+    fn factors<V: Plain + Into<i64>>(
         &self,
-        ratings: Matrix<f32>,
-        factor: impl Fn(u32, usize, f64) -> i32 + Sync,
-    ) -> Result<Matrix<i32>> {
-        self.stage.rows(ratings, &|item, ratings: &[Entry<f32>], out: &mut Vec<Entry<i32>>| {
-            self.weigh(ratings, Some(item), |ratings, weights| {
-                append(out, ratings, weights, |user, weight| {
-                    factor(item, self.lengths[user as usize] as usize, weight)
+        ratings: RatingMatrix,
+        factors: impl Fn(u32, usize, f64) -> (i32, V) + Sync,
+    ) -> Result<(Matrix<i32>, Matrix<V>, Vec<i64>)> {
+        let squares: Vec<_> = self.items.iter().map(|_| AtomicI64::new(0)).collect();
+        let by_item = self.stage.rows(
+            ratings.by_item,
+            &|item, raters: &[Entry<Rated>], out: &mut Vec<_>| {
+                let mut sum = 0;
+                self.weigh(raters, rating_of(item), |rater, weight| {
+                    let (left, right) =
+                        factors(item, rater.value().history_length as usize, weight);
+                    out.push(Entry::new(rater.column(), left));
+                    sum += i64::from(left) * right.into();
                 });
-            });
-        })
+                squares[item as usize].store(sum, Relaxed);
+            },
+        )?;
+        let by_user =
+            self.stage.rows(ratings.by_user, &|_, history: &[Entry<f32>], out: &mut Vec<_>| {
+                self.weigh(
+                    history,
+                    |rating| *rating,
+                    |rating, weight| {
+                        out.push(Entry::new(
+                            rating.column(),
+                            factors(rating.column(), history.len(), weight).1,
+                        ));
+                    },
+                );
+            })?;
+        Ok((by_item, by_user, squares.into_iter().map(AtomicI64::into_inner).collect()))
     }
 
-    /// Each user's row, as `factor(item, user's length, weight)`.
-    fn by_user<V: Copy + Send>(
-        &self,
-        ratings: Matrix<f32>,
-        factor: impl Fn(u32, usize, f64) -> V + Sync,
-    ) -> Result<Matrix<V>> {
-        self.stage.rows(ratings, &|_, history: &[Entry<f32>], out: &mut Vec<Entry<V>>| {
-            self.weigh(history, None, |ratings, weights| {
-                append(out, ratings, weights, |item, weight| factor(item, history.len(), weight));
-            });
-        })
-    }
-
-    /// Both orientations, their units, and each item's sum with itself.
-    fn factors(&self, ratings: RatingMatrix) -> Result<(Matrix<i32>, ByUser, Units, Vec<f64>)> {
-        let spreads = self.stage.summarize_rows(&ratings.by_item, |item, ratings| {
+    /// Chooses the arithmetic that the weights allow.
+    fn run(&self, ratings: RatingMatrix, data: DataStats) -> Result<Weights> {
+        let spreads = self.stage.summarize_rows(&ratings.by_item, |item, raters| {
             let mut spread = Spread::default();
-            self.weigh(ratings, Some(item), |_, weights| spread.add(weights));
+            self.weigh(raters, rating_of(item), |_, weight| spread.add(weight));
             spread
         })?;
-        let all = spreads.iter().copied().fold(Spread::default(), Spread::merge);
-        let heaviest = self.weight_by_length.iter().copied().fold(0.0, f64::max);
-        let user_scale = fixed_point::user_scale(self.weight_by_length);
-
-        if let Some(scale) = all.byte_scale(heaviest * user_scale) {
-            let user: Vec<_> =
-                self.weight_by_length.iter().map(|w| round(w * user_scale)).collect();
-            let by_user = self.by_user(ratings.by_user, |_, _, weight| (weight * scale) as i8)?;
-            let by_item =
-                self.by_item(ratings.by_item, |_, length, w| user[length] * (w * scale) as i32)?;
-            let unit = 1.0 / (scale * scale * user_scale);
-            let of_user = |key: u32| user[self.lengths[key as usize] as usize];
-            let squares = self.stage.summarize_rows(&by_item, |_, row| {
-                let right = |left: Entry<i32>| match user_scale == 1.0 {
-                    true => left.value(),
-                    false => left.value().checked_div(of_user(left.column())).unwrap_or(0),
-                };
-                dot(row, right) * unit
-            })?;
-            return Ok((by_item, ByUser::Bytes(by_user), Units::Shared(unit), squares));
+        // A length that no user has takes the weight of one that some user has, so sets no bound.
+        let mut by_length = Vec::new();
+        for &(length, _) in &data.history_lengths {
+            by_length.resize(length as usize + 1, self.measure.user_weight(length));
         }
+        let (heaviest, user_scale) =
+            (by_length.iter().copied().fold(0.0, f64::max), fixed_point::user_scale(&by_length));
+        let all = spreads.iter().copied().fold(Spread::default(), Spread::merge);
 
-        let roots: Vec<_> = self.weight_by_length.iter().map(|weight| weight.sqrt()).collect();
-        let scales: Vec<_> = spreads.iter().map(|s| s.vector_scale(heaviest.sqrt())).collect();
-        let factor = |item, length: usize, w: f64| round(w * roots[length] * scales[item as usize]);
-        let by_user = self.by_user(ratings.by_user, factor)?;
-        let by_item = self.by_item(ratings.by_item, factor)?;
-        let units: Vec<_> = scales.iter().map(|scale| 1.0 / scale).collect();
-        let squares = self.stage.summarize_rows(&by_item, |item, row| {
-            dot(row, |left| left.value()) * units[item as usize].powi(2)
-        })?;
-        Ok((by_item, ByUser::Integers(by_user), Units::PerItem(units), squares))
+        let (by_item, by_user, squares, units) = if let Some(scale) =
+            all.byte_scale(heaviest * user_scale)
+        {
+            let users: Vec<_> = by_length.iter().map(|weight| round(weight * user_scale)).collect();
+            let (by_item, by_user, squares) = self.factors(ratings, |_, length, weight| {
+                let steps = (weight * scale) as i32;
+                (users[length] * steps, steps as i8)
+            })?;
+            (
+                by_item,
+                ByUser::Bytes(by_user),
+                squares,
+                Units { left: 1.0 / (scale * user_scale), right: 1.0 / scale, of_items: None },
+            )
+        } else {
+            let roots: Vec<_> = by_length.iter().map(|weight| weight.sqrt()).collect();
+            let scales: Vec<_> =
+                spreads.into_iter().map(|spread| spread.vector_scale(heaviest.sqrt())).collect();
+            let (by_item, by_user, squares) = self.factors(ratings, |item, length, weight| {
+                let factor = round(weight * roots[length] * scales[item as usize]);
+                (factor, factor)
+            })?;
+            let of_items = Some(scales.into_iter().map(|scale| 1.0 / scale).collect());
+            (by_item, ByUser::Integers(by_user), squares, Units { left: 1.0, right: 1.0, of_items })
+        };
+
+        let norm = |(item, (stats, squares))| {
+            let mut real = [0.0];
+            units.scale(item, &[item], &[squares], &mut real);
+            self.measure.norm(stats, real[0])
+        };
+        let norms = (0..).zip(self.items.iter().zip(squares)).map(norm).collect();
+        Ok(Weights { by_item, by_user, units, norms, data })
     }
 }
 
-/// Appends the factor of each rating whose weight is not 0.
-#[inline]
-fn append<V: Copy>(
-    out: &mut Vec<Entry<V>>,
-    ratings: &[Entry<f32>],
-    weights: &[f64],
-    factor: impl Fn(u32, f64) -> V,
-) {
-    let weighed = ratings.iter().zip(weights).filter(|&(_, &weight)| weight != 0.0);
-    out.extend(weighed.map(|(r, &weight)| Entry::new(r.column(), factor(r.column(), weight))));
-}
-
-/// An item's sum with itself, exactly as stage 5 would find it.
-fn dot(row: &[Entry<i32>], right: impl Fn(Entry<i32>) -> i32) -> f64 {
-    row.iter().map(|&left| i64::from(left.value()) * i64::from(right(left))).sum::<i64>() as f64
+fn rating_of(item: u32) -> impl Fn(&Entry<Rated>) -> Entry<f32> {
+    move |rater| Entry::new(item, rater.value().rating)
 }
 
 pub(crate) fn run(
-    engine: &Engine,
+    context: Context,
     ratings: RatingMatrix,
-    measure: &Arc<dyn Similarity>,
+    options: &ModelOptions,
 ) -> Result<Weights> {
-    let stage = engine.stage("weights");
-    let items = stage.summarize_rows(&ratings.by_item, |_, ratings| ItemStats::of(ratings))?;
-    let lengths = stage.summarize_rows(&ratings.by_user, |_, history| history.len() as u32)?;
-    let data = DataStats::of(ratings.users, &items, &lengths);
-    let measure = measure.prepare(&data).unwrap_or_else(|| Arc::clone(measure));
-
-    // Lengths that no user has take the weight of one that some user has, which sets no new bound.
-    let mut weight_by_length = Vec::new();
-    for &(length, _) in &data.history_lengths {
-        weight_by_length.resize(length as usize + 1, measure.user_weight(length));
-    }
-    let weigher = Weigher {
-        stage: &stage,
-        measure: &*measure,
-        items: &items,
-        lengths: &lengths,
-        weight_by_length: &weight_by_length,
-    };
-    let (by_item, by_user, units, squares) = weigher.factors(ratings)?;
-    let norms =
-        items.iter().zip(squares).map(|(item, squares)| measure.norm(item, squares)).collect();
-    stage.produced(by_item.entry_count());
-    Ok(Weights { measure, by_item, by_user, units, norms })
+    let stage = context.engine.stage(NAME);
+    let _tables = context.items.reserve(context.engine, 72)?;
+    let items = stage.summarize_rows(&ratings.by_item, |_, raters| {
+        ItemStats::of(raters.iter().map(|r| r.value().rating))
+    })?;
+    let lengths = stage.summarize_blocks(&ratings.by_user, |block| {
+        DataStats::count_lengths(block.rows().map(|(_, row)| row.len() as u32))
+    })?;
+    let data = DataStats::of(ratings.users, &items, lengths.into_iter().flatten());
+    let prepared = options.measure.prepare(&data);
+    let measure = prepared.as_deref().unwrap_or(&*options.measure);
+    let weights = Weigher { stage: &stage, measure, items: &items }.run(ratings, data)?;
+    stage.produced(weights.by_item.entry_count());
+    Ok(weights)
 }

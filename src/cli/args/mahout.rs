@@ -2,17 +2,18 @@
 
 use std::ffi::OsString;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
 use itemcf::read::mahout::{id_list, pair_list};
 use itemcf::similarity::{self, Similarity};
-use itemcf::write::Format;
+use itemcf::write::{Format, OutputOptions};
 use itemcf::{Error, NeighborLists, Recommender, Result};
 
 use super::RunArgs;
-use super::hadoop::{self, CLUSTER_OPTIONS, Properties};
+use super::hadoop::{self, Properties};
 use crate::job::{Job, Lists, Wanted};
 
 /// Short names that have one dash and several letters, which clap cannot express.
@@ -41,11 +42,6 @@ pub fn respell(arguments: &mut [OsString]) {
     for place in 2..arguments.len() {
         if let Some((_, long)) = SHORT_NAMES.iter().find(|(short, _)| arguments[place] == *short) {
             arguments[place] = long.into();
-        } else if let Some(option) =
-            CLUSTER_OPTIONS.iter().find(|&&o| arguments[place] == o && place + 1 < arguments.len())
-        {
-            (arguments[place], arguments[place + 1]) =
-                ("-D".into(), format!("{}=", &option[1..]).into());
         } else if let Some(word) = arguments[place]
             .to_str()
             .filter(|word| matches!(word.as_bytes(), [b'-', b'a'..=b'z', _, ..]))
@@ -84,9 +80,15 @@ struct SharedArgs {
     /// Chooses the samples
     #[arg(long, value_name = "N", default_value = "0", allow_negative_numbers = true)]
     random_seed: i64,
-    /// Accepted; nothing is left there
+    /// Where --startPhase and --endPhase keep the stages. Without them nothing is left there
     #[arg(long, value_name = "PATH", default_value = "temp")]
     temp_dir: PathBuf,
+    /// The first phase to run: 0 prepares, 1 finds the similarities, and 2 and 3 use them
+    #[arg(long, value_name = "N")]
+    start_phase: Option<u32>,
+    /// The last phase to run
+    #[arg(long, value_name = "N")]
+    end_phase: Option<u32>,
     /// Replace a result even though the same input has under half its rows now
     #[arg(long = "allow-shrink")]
     allow_shrink: bool,
@@ -189,7 +191,7 @@ impl SharedArgs {
         lists: Lists,
         sampling: Sampling,
         strongest: Option<NonZeroUsize>,
-        mut properties: Properties,
+        (mut properties, running): (Properties, RunArgs),
     ) -> Result<Job> {
         let input = self.input.or(properties.take(hadoop::INPUT).map(PathBuf::from));
         let Some((input, path)) =
@@ -197,9 +199,17 @@ impl SharedArgs {
         else {
             return Err(Error::Options("--input and --output are required".into()));
         };
-        let mut options = properties.take_output_options()?;
+        let mut options = OutputOptions::default();
         options.is_folder = true;
-        properties.notice_the_rest();
+        options.parts = properties.parse(hadoop::REDUCES)?;
+        options.codec = properties.take_codec()?;
+        let phases = self
+            .start_phase
+            .or(self.end_phase)
+            .map(|_| self.start_phase.unwrap_or(0)..=self.end_phase.unwrap_or(u32::MAX));
+        if phases.as_ref().is_some_and(RangeInclusive::is_empty) {
+            return Err(Error::Options("--startPhase comes after --endPhase".into()));
+        }
 
         let is_boolean = self.boolean_data.eq_ignore_ascii_case("true");
         if !is_boolean && !self.boolean_data.eq_ignore_ascii_case("false") {
@@ -219,12 +229,23 @@ impl SharedArgs {
             allow_shrink: self.allow_shrink,
             recommender: self.threshold.into_iter().fold(recommender, Recommender::min_similarity),
             allows_no_match: true,
+            keep_stages: phases.as_ref().map(|_| self.temp_dir),
+            phases,
+            running: properties.finish(running.into_running())?,
             results: vec![Wanted { lists, path, options }],
             ..Job::default()
         };
         (job.reading.boolean, job.reading.as_mahout) = (is_boolean, Some(self.min_prefs_per_user));
         Ok(job)
     }
+}
+
+/// Drops each result whose phase is not run.
+fn only_results_of_its_phases(mut job: Job, of_results: impl IntoIterator<Item = u32>) -> Job {
+    let mut of_results = of_results.into_iter();
+    let phases = job.phases.clone().unwrap_or(0..=u32::MAX);
+    job.results.retain(|_| of_results.next().is_some_and(|phase| phases.contains(&phase)));
+    job
 }
 
 impl RecommenderArgs {
@@ -239,7 +260,7 @@ impl RecommenderArgs {
             lists,
             sampling,
             Some(self.max_prefs_per_user),
-            self.properties,
+            (self.properties, self.running),
         )?;
         let (lists, options) = (Lists::Neighbors(NeighborLists::Pairs), job.results[0].options);
         job.results.extend(self.output_path_for_similarity_matrix.map(|path| Wanted {
@@ -254,7 +275,7 @@ impl RecommenderArgs {
             job.read_side_file(self.filter_file, |path, _| pair_list(path, false))?;
         job.filters.only_pairs =
             job.read_side_file(self.user_item_file, |path, _| pair_list(path, true))?;
-        Ok(self.running.apply(job))
+        Ok(only_results_of_its_phases(job, [3, 1]))
     }
 }
 
@@ -264,6 +285,7 @@ impl SimilarityArgs {
             Lists::Neighbors(NeighborLists::Pairs),
             Sampling(self.max_prefs, self.max_prefs_per_user),
         );
-        Ok(self.running.apply(self.shared.into_job(lists, sampling, None, self.properties)?))
+        let job = self.shared.into_job(lists, sampling, None, (self.properties, self.running))?;
+        Ok(only_results_of_its_phases(job, [2]))
     }
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use itemcf::read::{
     BadRowLimit, ColumnRole, Comments, Condition, DecimalMark, Delimiter, Encoding, EventWeights,
-    IdList,
+    IdList, ReadOptions,
 };
 use itemcf::{Duplicates, Result};
 
@@ -36,27 +36,11 @@ pub struct ReadArgs {
     /// How timestamps are written, such as '%d/%m/%Y %H:%M'
     #[arg(long, value_name = "FORMAT")]
     time_format: Option<String>,
-    /// What parts the fields: a character, tab, space or ::
-    #[arg(long, value_name = "TEXT")]
-    delimiter: Option<Delimiter>,
     /// What parts a number's fraction, point or comma. The other then groups thousands
     #[arg(long, value_name = "MARK")]
     decimal_mark: Option<DecimalMark>,
-    /// The text's encoding, such as latin1 [default: UTF-8, or what a byte-order mark says]
-    #[arg(long, value_name = "NAME")]
-    encoding: Option<Encoding>,
-    /// Skip every line that starts with #
-    #[arg(long, conflicts_with = "no_comments")]
-    comments: bool,
-    /// Read lines that start with # as rows
-    #[arg(long)]
-    no_comments: bool,
-    /// Take the first row as data even if it looks like a header
-    #[arg(long)]
-    no_header: bool,
-    /// The sheet of a workbook
-    #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
+    #[command(flatten)]
+    layout: LayoutArgs,
     /// What a repeated pair keeps [default: last; sum for quantities and events]
     #[arg(long, value_name = "RULE")]
     duplicates: Option<DuplicatesName>,
@@ -107,16 +91,8 @@ impl ReadArgs {
         options.rating_column = self.rating_column;
         options.time_column = self.time_column;
         options.time_format = self.time_format;
-        options.delimiter = self.delimiter;
         options.decimal_mark = self.decimal_mark;
-        options.encoding = self.encoding;
-        options.comments = match (self.comments, self.no_comments) {
-            (true, _) => Comments::Yes,
-            (_, true) => Comments::No,
-            _ => Comments::Unsure,
-        };
-        options.no_header = self.no_header;
-        options.sheet = self.sheet;
+        self.layout.apply(options);
         options.duplicates = self.duplicates.map(|rule| match rule {
             DuplicatesName::Last => Duplicates::Last,
             DuplicatesName::Sum => Duplicates::Sum,
@@ -132,5 +108,41 @@ impl ReadArgs {
         job.reading.ignore_users = job.read_side_file(self.ignore_users, IdList::read)?;
         job.reading.ignore_items = job.read_side_file(self.ignore_items, IdList::read)?;
         Ok(job)
+    }
+}
+
+#[derive(Args)]
+pub struct LayoutArgs {
+    /// What parts the fields: a character, tab, space or ::
+    #[arg(long, value_name = "TEXT")]
+    delimiter: Option<Delimiter>,
+    /// The text's encoding, such as latin1 [default: UTF-8, or what a byte-order mark says]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<Encoding>,
+    /// Skip every line that starts with #
+    #[arg(long, conflicts_with = "no_comments")]
+    comments: bool,
+    /// Read lines that start with # as rows
+    #[arg(long)]
+    no_comments: bool,
+    /// Take the first row as data even if it looks like a header
+    #[arg(long)]
+    no_header: bool,
+    /// The sheet of a workbook
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+impl LayoutArgs {
+    pub fn apply(self, options: &mut ReadOptions) {
+        options.delimiter = self.delimiter;
+        options.encoding = self.encoding;
+        options.comments = match (self.comments, self.no_comments) {
+            (true, _) => Comments::Yes,
+            (_, true) => Comments::No,
+            _ => Comments::Unsure,
+        };
+        options.no_header = self.no_header;
+        options.sheet = self.sheet;
     }
 }

@@ -1,5 +1,7 @@
 //! The kernel: add a row's terms into a dense row of sums, then drain that into a top-k list.
 
+use std::ops::Range;
+
 use fearless_simd::Level;
 
 use super::drain::{Cells, Drain, SCAN_STEP};
@@ -8,7 +10,7 @@ use super::sink::{Lists, Sink};
 use super::tile::{KeyRow, Tile};
 use super::{Arithmetic, Product};
 use crate::prefetch::{prefetch, prefetch_slice};
-use crate::{Block, Entry, Matrix, Result, Task};
+use crate::{Block, Entry, Loaded, Result, Task};
 
 /// Rows are multiplied in groups, so that they share the panels of dense heads while those are in
 /// cache. A group ends at this many dense sums, or at this many sparse tails.
@@ -65,37 +67,38 @@ impl<A: Arithmetic> Accumulator<A> {
         job: &P,
         row: u32,
         entries: &[Entry<P::Stored>],
-        right: &Matrix<A::Right>,
+        right: &Loaded<A::Right>,
     ) -> Vec<Entry<f32>> {
         let tail = |(key, factor)| Tail::new(KeyRow::sparse(right.row(key)), factor);
         let mut tails: Vec<_> = job.factors(row, entries).map(tail).collect();
         let width = right.column_count() as usize;
         self.make_room(width);
-        let mut lists = Lists::new(job.cut(), row..row + 1, width);
+        let mut lists = Lists::new(job.cut(), row..row + 1, width, None);
         let shape = RowShape { row, first_column: 0, width, dense: 0, tails: tails.len() };
         self.finish_row(job, &shape, entries, &mut tails, &mut lists);
         lists.finish().entries().to_vec()
     }
 
-    /// One task: a block of left rows times a tile.
-    pub(super) fn multiply_block<P: Product<Arithmetic = A>, S: Sink>(
+    /// One task: some rows of a left block times a tile.
+    pub(super) fn multiply_rows<P: Product<Arithmetic = A>, S: Sink>(
         &mut self,
         job: &P,
-        block: &Block<P::Stored>,
+        (block, rows): (&Block<P::Stored>, Range<u32>),
         tile: &Tile<A>,
         level: Level,
         sink: &mut S,
         task: &mut Task,
     ) -> Result<()> {
         self.make_room(tile.columns.len());
-        let mut rows = block.rows();
+        let mut rows = rows.map(|row| (row, block.row(row)));
         let (mut group, mut tails) = (Vec::new(), Vec::new());
         while rows.len() > 0 {
             task.cancel.check()?;
-            while self.has_room(tails.len()) {
+            while self.has_room(tails.len(), tile.group_sums) {
                 let next = if S::TRIANGLE { rows.next_back() } else { rows.next() };
                 let Some((row, entries)) = next else { break };
-                let width = if S::TRIANGLE { row as usize } else { tile.columns.len() };
+                let end = if S::TRIANGLE { row.min(tile.columns.end) } else { tile.columns.end };
+                let width = end.saturating_sub(tile.columns.start) as usize;
                 let before = tails.len();
                 self.gather(job.factors(row, entries), tile, width, &mut tails);
                 let (first_column, tails) = (tile.columns.start, tails.len() - before);
@@ -121,10 +124,10 @@ impl<A: Arithmetic> Accumulator<A> {
     }
 
     /// Whether the group can take another row.
-    fn has_room(&self, tails: usize) -> bool {
+    fn has_room(&self, tails: usize, most_sums: usize) -> bool {
         match self.heads.sum_count() {
             0 => tails < SPARSE_GROUP_TAILS,
-            sums => sums < GROUP_SUMS && tails < GROUP_TAILS,
+            sums => sums < GROUP_SUMS.min(most_sums) && tails < GROUP_TAILS,
         }
     }
 
@@ -142,7 +145,7 @@ impl<A: Arithmetic> Accumulator<A> {
     ) {
         let lines_in_width = width.div_ceil(line_width::<A>()) as u32;
         for (key, factor) in factors {
-            let right = tile.rows[key as usize];
+            let Some(right) = tile.row(key) else { continue };
             let lines = u32::from(right.head_lines).min(lines_in_width);
             if A::DENSE.is_some() && lines > 0 {
                 self.heads.pick(right.head_slot, lines, factor);

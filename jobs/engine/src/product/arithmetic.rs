@@ -1,13 +1,14 @@
 //! What multiplies and how it adds up. The data chooses one, never the plan.
 
 use super::dense::{self, Pick};
+use crate::Plain;
 
 /// The types of a product's factors and sums.
 pub trait Arithmetic: Sync {
     /// A factor from the left matrix.
-    type Left: Copy + Default + Send + Sync;
+    type Left: Plain;
     /// A factor from the right matrix.
-    type Right: Copy + Default + Send + Sync;
+    type Right: Plain;
     /// A sum of terms. One that equals its default counts as no sum at all.
     type Sum: Copy + Default + PartialEq + Send;
 

@@ -14,6 +14,7 @@ mod literal;
 mod sink;
 mod tile;
 mod tiled;
+mod tiling;
 mod triangle;
 
 pub use accumulator::Accumulator;
@@ -36,7 +37,7 @@ pub trait Product: Sync {
     /// The types of factors and sums.
     type Arithmetic: Arithmetic;
     /// The values stored in the left matrix.
-    type Stored: Copy + Send + Sync;
+    type Stored: crate::Plain;
 
     /// Whether a sum tells its score well enough for [`may_reach`](Self::may_reach) to reject most.
     /// Right rows are then taken to be best first. If not, every sum is scored, from the last
@@ -76,30 +77,32 @@ pub trait Product: Sync {
 impl Stage<'_> {
     /// Multiplies `left` by `right`.
     ///
-    /// For each block of rows, `then` gets the best lists that each tile found, best first, and
-    /// runs in parallel; [`Cut::merge`] makes them one. `deliver` gets its results in row order.
+    /// For each block of rows, `then` gets their best lists, best first, and runs in parallel.
+    /// `deliver` gets its results in row order.
     pub fn product<P: Product, T: Send>(
         &self,
         job: &P,
         left: Matrix<P::Stored>,
         right: Matrix<Right<P>>,
-        then: impl Fn(Vec<Block<f32>>) -> T + Sync,
+        then: impl Fn(Block<f32>) -> Result<T> + Sync,
         deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
-        let then = |tiles: Vec<Block<f32>>| {
-            self.produced(tiles.iter().map(|tile| tile.entries().len()).sum());
-            then(tiles)
+        let then = |lists: Block<f32>| {
+            self.produced(lists.entries().len());
+            then(lists)
         };
         match self.engine.plan.product {
             ProductPlan::Literal => literal::run(self, job, &left, &right, then, deliver),
-            ProductPlan::Tiled(tiles) => tiled::run(self, job, left, right, tiles, then, deliver),
-            ProductPlan::Triangle if job.is_symmetric() => {
-                triangle::run(self, job, left, right, then, deliver)
+            ProductPlan::Triangle(tiles) if job.is_symmetric() => {
+                triangle::run(self, job, left, right, tiles, then, deliver)
             }
-            ProductPlan::Automatic if job.is_symmetric() && triangle::pays(job, &right) => {
-                triangle::run(self, job, left, right, then, deliver)
+            ProductPlan::Tiled(tiles) | ProductPlan::Triangle(tiles) => {
+                tiled::run(self, job, left, right, tiles, then, deliver)
             }
-            _ => tiled::run(self, job, left, right, 1, then, deliver),
+            ProductPlan::Automatic if job.is_symmetric() && triangle::pays(self, job, &right) => {
+                triangle::run(self, job, left, right, 1, then, deliver)
+            }
+            ProductPlan::Automatic => tiled::run(self, job, left, right, 1, then, deliver),
         }
     }
 }

@@ -22,11 +22,17 @@ pub(super) trait Sink {
 }
 
 /// The sink that keeps each row's list.
-pub(super) struct Lists<'t>(Cut<'t>, Block<f32>);
+pub(super) struct Lists<'t>(Cut<'t>, Block<f32>, Option<&'t Block<f32>>);
 
 impl<'t> Lists<'t> {
-    pub fn new(cut: Cut<'t>, rows: Range<u32>, columns: usize) -> Self {
-        Self(cut, Block::new(rows.start, (rows.len() * cut.k.min(columns)).min(1 << 22)))
+    /// `earlier` has the lists of earlier tiles, so that only better entries are kept.
+    pub fn new(
+        cut: Cut<'t>,
+        rows: Range<u32>,
+        columns: usize,
+        earlier: Option<&'t Block<f32>>,
+    ) -> Self {
+        Self(cut, Block::new(rows.start, rows.len() * cut.k.min(columns)), earlier)
     }
 
     pub fn finish(self) -> Block<f32> {
@@ -35,8 +41,14 @@ impl<'t> Lists<'t> {
 }
 
 impl Sink for Lists<'_> {
+    fn floor(&self, row: u32) -> Key {
+        let Self(cut, _, earlier) = self;
+        let last = earlier.and_then(|lists| lists.row(row).get(cut.k.checked_sub(1)?));
+        last.map_or(Key::LOWEST, |last| cut.ties.key(last.column(), last.value()))
+    }
+
     fn end_row(&mut self, _row: u32, best: &mut TopK) {
-        let Self(cut, block) = self;
+        let Self(cut, block, _) = self;
         block.push_row(|out| out.extend(best.sorted().iter().map(|&key| cut.ties.entry(key))));
     }
 }

@@ -1,10 +1,13 @@
-//! A range of the right matrix's columns, indexed by key for the kernel.
+//! A range of the right matrix's columns, in memory and indexed by key for the kernel.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Arithmetic;
+use super::dense::LINE_BYTES;
 use super::heads::{Heads, best_head};
-use crate::{Entry, Matrix, Result, Stage};
+use super::tiling::TilePlan;
+use crate::{Block, Entry, Matrix, Plain, Result, Stage};
 
 /// One key's row in a tile: a dense head, which may be empty, and a sparse tail.
 #[derive(Clone, Copy)]
@@ -26,70 +29,119 @@ impl<'m, V: Copy> KeyRow<'m, V> {
 pub(super) struct Tile<'m, A: Arithmetic> {
     /// The tile's columns in the whole matrix. Its own entries count them from 0.
     pub columns: Range<u32>,
-    pub rows: Vec<KeyRow<'m, A::Right>>,
     pub heads: Heads<A>,
+    /// The most dense sums that a task has room for.
+    pub group_sums: usize,
+    rows: Vec<KeyRow<'m, A::Right>>,
+    /// Unless every key has a row: for each 64 keys, which have one, and how many before them do.
+    present: Option<Vec<(u64, usize)>>,
+}
+
+/// A block's entries within a tile. Rows that have none are left out, unless the tile is whole.
+struct Piece<V: Copy> {
+    block: Arc<Block<V>>,
+    keys: Vec<u32>,
+}
+
+/// Loads a tile, and keeps it for as long as `work` runs.
+pub(super) fn with_tile<A: Arithmetic, T>(
+    stage: &Stage,
+    right: &Matrix<A::Right>,
+    plan: &TilePlan,
+    work: impl FnOnce(&Tile<A>) -> Result<T>,
+) -> Result<T> {
+    let _room = stage.engine().reserve("one column of a product", plan.bytes)?;
+    let is_whole = plan.columns.len() == right.column_count() as usize;
+    let mut pieces = stage.tasks(right.blocks(), |block, _| {
+        Ok(if is_whole {
+            Piece { block: block.load()?, keys: Vec::new() }
+        } else {
+            cut(&*block.load()?, &plan.columns)
+        })
+    })?;
+    let keys = pieces.iter_mut().flat_map(|piece| std::mem::take(&mut piece.keys));
+    let present = (!is_whole).then(|| mark_present(keys, right.row_count()));
+    let (rows, heads) = index::<A>(stage, &pieces, plan.head_bytes)?;
+    let group_sums = (stage.task_bytes() / 8 / size_of::<A::Sum>()).max(1);
+    work(&Tile { columns: plan.columns.clone(), heads, group_sums, rows, present })
 }
 
 impl<'m, A: Arithmetic> Tile<'m, A> {
-    /// Indexes `piece`, which is the right matrix [`cut`] to `columns`.
-    pub fn new(stage: &Stage, piece: &'m Matrix<A::Right>, columns: Range<u32>) -> Result<Self> {
-        let mut rows = vec![KeyRow::sparse(&[]); piece.row_count() as usize];
-        let mut unindexed = &mut rows[..];
-        let shares = piece.blocks().iter().map(|block| {
-            (block, unindexed.split_off_mut(..block.row_range().len()).unwrap_or_default())
-        });
-        let found = stage.tasks(shares, |(block, rows), _| {
-            let mut heads = Vec::new();
-            for ((key, entries), row) in block.rows().zip(rows) {
-                let (lines, covered) = best_head::<A>(entries);
-                let (head, tail) = entries.split_at(covered);
-                let all_bits = tail.iter().fold(0, |bits, entry| bits | entry.column());
-                let column_bits = (u32::BITS - all_bits.leading_zeros()) as u8;
-                *row = KeyRow { tail, head_slot: 0, head_lines: lines as u16, column_bits };
-                heads.extend((lines > 0).then_some((lines, key, head)));
-            }
-            Ok(heads)
-        })?;
-
-        let mut found = found.concat();
-        found.sort_by_key(|&(lines, ..)| std::cmp::Reverse(lines));
-        (0..).zip(&found).for_each(|(slot, &(_, key, _))| rows[key as usize].head_slot = slot);
-        let heads: Vec<_> = found.into_iter().map(|(.., head)| head).collect();
-        Ok(Self { columns, rows, heads: Heads::new(stage, &heads)? })
+    /// A key's row, unless it has no entry here.
+    #[inline]
+    pub fn row(&self, key: u32) -> Option<KeyRow<'m, A::Right>> {
+        let Some(present) = &self.present else { return Some(self.rows[key as usize]) };
+        let ((bits, before), bit) = (present[key as usize / 64], 1 << (key % 64));
+        (bits & bit != 0).then(|| self.rows[before + (bits & (bit - 1)).count_ones() as usize])
     }
 }
 
-/// Up to `tiles` ranges of columns, with about the same number of entries each.
-pub(super) fn column_ranges<V: Copy + Send + Sync>(
-    stage: &Stage,
-    right: &Matrix<V>,
-    tiles: usize,
-) -> Result<Vec<Range<u32>>> {
-    let mut bounds = vec![0];
-    if tiles > 1 {
-        let (share, mut entries) = (right.entry_count().div_ceil(tiles).max(1), 0);
-        for (column, count) in (0..).zip(stage.count_columns(right)?) {
-            if entries >= share * bounds.len() && bounds.len() < tiles {
-                bounds.push(column);
-            }
-            entries += count as usize;
+fn cut<V: Plain>(whole: &Block<V>, columns: &Range<u32>) -> Piece<V> {
+    let (mut offsets, mut keys) = (vec![0], Vec::new());
+    let (mut kept, mut count) = (vec![Entry::default(); whole.entries().len()], 0);
+    for (key, entries) in whole.rows() {
+        // Without a branch, since rows need not be sorted by column.
+        for entry in entries {
+            let column = entry.column().wrapping_sub(columns.start);
+            kept[count] = Entry::new(column, entry.value());
+            count += usize::from((column as usize) < columns.len());
+        }
+        if offsets.last() != Some(&count) {
+            offsets.push(count);
+            keys.push(key);
         }
     }
-    bounds.push(right.column_count());
-    Ok(bounds.windows(2).map(|pair| pair[0]..pair[1]).collect())
+    Piece { block: Arc::new(Block::from_parts(0, offsets.to_vec(), kept[..count].to_vec())), keys }
 }
 
-/// The entries of `right` that lie in `columns`, renumbered from 0.
-pub(super) fn cut<V: Copy + Send + Sync>(
+fn mark_present(keys: impl Iterator<Item = u32>, key_count: u32) -> Vec<(u64, usize)> {
+    let mut present = vec![(0u64, 0); key_count.div_ceil(64) as usize];
+    keys.for_each(|key| present[key as usize / 64].0 |= 1 << (key % 64));
+    present.iter_mut().fold(0, |count, (bits, before)| {
+        *before = count;
+        count + bits.count_ones() as usize
+    });
+    present
+}
+
+/// A row for each of the pieces' rows, with heads for the longest that `head_bytes` can hold.
+fn index<'m, A: Arithmetic>(
     stage: &Stage,
-    right: &Matrix<V>,
-    columns: &Range<u32>,
-) -> Result<Matrix<V>> {
-    if columns.len() == right.column_count() as usize {
-        return Ok(right.clone());
+    pieces: &'m [Piece<A::Right>],
+    mut head_bytes: usize,
+) -> Result<(Vec<KeyRow<'m, A::Right>>, Heads<A>)> {
+    let mut rows =
+        vec![KeyRow::sparse(&[]); pieces.iter().map(|p| p.block.row_range().len()).sum()];
+    let (mut unindexed, mut first) = (&mut rows[..], 0);
+    let shares = pieces.iter().map(|Piece { block, .. }| {
+        let share = unindexed.split_off_mut(..block.row_range().len()).unwrap_or_default();
+        first += share.len();
+        (block, first - share.len(), share)
+    });
+    let found = stage.tasks(shares, |(block, first, rows), _| {
+        let mut heads = Vec::new();
+        for (place, ((_, entries), row)) in (first..).zip(block.rows().zip(rows)) {
+            let all_bits = entries.iter().fold(0, |bits, entry| bits | entry.column());
+            *row = KeyRow {
+                column_bits: (u32::BITS - all_bits.leading_zeros()) as u8,
+                ..KeyRow::sparse(entries)
+            };
+            let (lines, covered) = best_head::<A>(entries);
+            heads.extend((lines > 0).then_some((lines as u16, covered as u16, place as u32)));
+        }
+        Ok(heads)
+    })?;
+
+    let (mut found, mut heads) = (found.concat(), Vec::new());
+    found.sort_by_key(|&(lines, ..)| std::cmp::Reverse(lines));
+    for (head_slot, (head_lines, covered, place)) in (0..).zip(found) {
+        let Some(left) = head_bytes.checked_sub(usize::from(head_lines) * LINE_BYTES) else {
+            break;
+        };
+        let row = &mut rows[place as usize];
+        let (head, tail) = row.tail.split_at(covered.into());
+        (*row, head_bytes) = (KeyRow { tail, head_slot, head_lines, ..*row }, left);
+        heads.push(head);
     }
-    stage.rows(right.clone(), &|_, entries: &[Entry<V>], out: &mut Vec<Entry<V>>| {
-        let inside = entries.iter().filter(|entry| columns.contains(&entry.column()));
-        out.extend(inside.map(|entry| Entry::new(entry.column() - columns.start, entry.value())));
-    })
+    Ok((rows, Heads::new(stage, &heads)?))
 }

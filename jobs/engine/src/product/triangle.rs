@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::accumulator::Accumulator;
 use super::sink::Sink;
-use super::tile::Tile;
-use super::{Product, Right};
+use super::tile::with_tile;
+use super::{Product, Right, tiling};
 use crate::engine::lock;
 use crate::lanes::{LANES, lanes_where};
 use crate::prefetch::prefetch;
@@ -24,11 +24,20 @@ const OFFERS_PER_LOCK: usize = 256;
 /// The terms for each key in the table below which keeping it costs more than it saves.
 const LEAST_TERMS_PER_KEY: f64 = 32.0;
 
-/// Whether halving the terms is worth the table.
-pub(super) fn pays<P: Product>(job: &P, right: &Matrix<Right<P>>) -> bool {
-    let terms: f64 = right.rows().map(|(_, entries)| (entries.len() as f64).powi(2)).sum();
+/// Whether halving the terms is worth the table, and leaves room for the tiles.
+pub(super) fn pays<P: Product>(stage: &Stage, job: &P, right: &Matrix<Right<P>>) -> bool {
     let columns = right.column_count() as usize;
-    terms > LEAST_TERMS_PER_KEY * columns as f64 * job.cut().k.min(columns) as f64
+    let k = job.cut().k.min(columns);
+    right.pair_count() as f64 > LEAST_TERMS_PER_KEY * columns as f64 * k as f64
+        && table_bytes(columns, k) <= stage.engine().room() / 2
+}
+
+fn list_capacity(k: usize) -> usize {
+    k + k / 4 + 4
+}
+
+fn table_bytes(rows: usize, k: usize) -> usize {
+    rows.saturating_mul(list_capacity(k.min(rows)) * size_of::<Key>() + 20)
 }
 
 pub(super) fn run<P: Product, T: Send>(
@@ -36,29 +45,47 @@ pub(super) fn run<P: Product, T: Send>(
     job: &P,
     left: Matrix<P::Stored>,
     right: Matrix<Right<P>>,
-    then: impl Fn(Vec<Block<f32>>) -> T + Sync,
+    least_tiles: usize,
+    then: impl Fn(Block<f32>) -> Result<T> + Sync,
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
+    let rows = left.row_count() as usize;
+    let _room = stage.engine().reserve("every row's list", table_bytes(rows, job.cut().k))?;
+    let table = Table::new(job.cut(), rows, KEYS_PER_STRIPE.min(stage.largest_block()));
+    let tiles = tiling::plan::<P::Arithmetic>(stage, &right, least_tiles)?;
+    stage.count("TILES", tiles.len() as u64);
     stage.count("TRIANGLES", 1);
-    let table = Table::new(job.cut(), left.row_count() as usize);
-    let tile = Tile::new(stage, &right, 0..right.column_count())?;
-    let level = stage.engine.plan.simd_level();
-    // Late rows go first: where their offers are the best, they raise the floors early.
-    stage.tasks_with(
-        left.into_blocks().into_iter().rev(),
-        || (Accumulator::new(), Offers::new(&table)),
-        |(accumulator, offers), block, task| {
-            accumulator.multiply_block(job, &block, &tile, level, offers, task)?;
-            offers.flush();
-            Ok(())
-        },
-    )?;
-    drop(tile);
+    let (level, mut left) = (stage.engine().plan().simd_level(), left.into_blocks());
+    // Late rows and columns go first: where their offers are the best, they raise the floors early.
+    for plan in tiles.iter().rev() {
+        let blocks = if plan.columns.start == 0 { std::mem::take(&mut left) } else { left.clone() };
+        let below_diagonal =
+            blocks.into_iter().rev().filter(|block| block.row_range().end > plan.columns.start);
+        with_tile(stage, &right, plan, |tile| {
+            let scratch = || (Accumulator::new(), Offers::new(&table));
+            stage.tasks_with(
+                Vec::from_iter(below_diagonal),
+                scratch,
+                |(accumulator, offers), block, task| {
+                    accumulator.multiply_rows(
+                        job,
+                        (&*block.load()?, block.row_range()),
+                        tile,
+                        level,
+                        offers,
+                        task,
+                    )?;
+                    offers.flush();
+                    Ok(())
+                },
+            )
+        })?;
+    }
     drop(right);
 
     let Table { shape, stripes, .. } = table;
-    let lists = |stripe: Mutex<Stripe>| vec![lock(&stripe).sorted_lists(&shape)];
-    stage.stream_tasks(stripes, || (), |(), stripe, _| Ok(then(lists(stripe))), deliver)
+    let lists = |stripe: Mutex<Stripe>| lock(&stripe).sorted_lists(&shape);
+    stage.stream_tasks(stripes, || (), |(), stripe, _| then(lists(stripe)), deliver)
 }
 
 struct Shape<'t> {
@@ -85,10 +112,10 @@ struct Stripe {
 }
 
 impl<'t> Table<'t> {
-    fn new(cut: Cut<'t>, rows: usize) -> Self {
+    fn new(cut: Cut<'t>, rows: usize, stripe_keys: usize) -> Self {
         let cut = Cut { k: cut.k.min(rows), ..cut };
-        let capacity = cut.k + cut.k / 4 + 4;
-        let stripe_bits = (KEYS_PER_STRIPE / capacity).min(rows / 16).max(1).ilog2();
+        let capacity = list_capacity(cut.k);
+        let stripe_bits = (stripe_keys / capacity).min(rows / 16).max(1).ilog2();
         let stripe = |first_row: usize| {
             let lengths = vec![0; (rows - first_row).min(1 << stripe_bits)];
             Mutex::new(Stripe { first_row, lengths, keys: Vec::new() })

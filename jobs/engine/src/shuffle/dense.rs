@@ -2,23 +2,27 @@
 
 use std::ops::Range;
 
-use crate::{Block, Entry, Result, Stage, Task};
+use bytemuck::{Pod, Zeroable};
+
+use crate::{Block, Entry, Matrix, Plain, Result, Stage, Stored, Task, storable_as_bytes};
 
 /// The most keys in a range, so that a key's place in it fits 16 bits.
 const WIDEST_RANGE: u32 = 1 << 16;
 
 /// A shuffle whose keys are row numbers and whose values are entries.
-pub trait DenseShuffle<Input>: Sync {
+pub trait DenseShuffle: Sync {
+    /// The value of the input's entries.
+    type Input: Plain;
     /// The value of the entries that are shuffled.
-    type Value: Copy + Default + Send;
+    type Value: Plain;
     /// What one range of rows becomes.
     type Output: Send;
 
-    /// Emits the entries of one input.
-    fn map(&self, input: Input, out: &mut DenseEmitter<Self::Value>);
+    /// Emits what one block of the input becomes.
+    fn map(&self, block: &Block<Self::Input>, out: &mut DenseEmitter<Self::Value>);
 
     /// Reduces one range of rows.
-    fn reduce(&self, rows: Block<Self::Value>, task: &mut Task) -> Self::Output;
+    fn reduce(&self, rows: Block<Self::Value>, task: &mut Task) -> Result<Self::Output>;
 }
 
 /// Consecutive ranges of keys that cover `0..keys`: the partitions of a [`DenseShuffle`].
@@ -47,11 +51,6 @@ impl KeyRanges {
         Self::new(ranges)
     }
 
-    /// The ranges, in order.
-    pub fn iter(&self) -> std::slice::Iter<'_, Range<u32>> {
-        self.ranges.iter()
-    }
-
     fn new(ranges: Vec<Range<u32>>) -> Self {
         let range_of_key = (0..).zip(&ranges).flat_map(|(n, keys)| keys.clone().map(move |_| n));
         Self { range_of_key: range_of_key.collect(), ranges }
@@ -59,12 +58,14 @@ impl KeyRanges {
 }
 
 /// An entry on its way to a row, which is given by its place in the range.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 struct Record<V: Copy> {
     row: u16,
     entry: Entry<V>,
 }
+
+storable_as_bytes!(<V: Plain> for (Record<V>));
 
 /// Takes a dense map task's records.
 pub struct DenseEmitter<'k, V: Copy> {
@@ -80,46 +81,84 @@ impl<V: Copy> DenseEmitter<'_, V> {
         let row = (row - self.ranges.ranges[range].start) as u16;
         self.buckets[range].push(Record { row, entry });
     }
+}
 
-    /// Sends each entry of a block to the row of its column, with its own row as the column.
-    pub fn emit_transposed(&mut self, block: &Block<V>) {
-        for (row, entries) in block.rows() {
-            entries.iter().for_each(|e| self.emit(e.column(), Entry::new(row, e.value())));
+/// The records that have reached a range, in order.
+struct Inbox<V: Copy> {
+    stored: Vec<Stored<Vec<Record<V>>>>,
+    /// Small segments wait here until they make a page.
+    pending: Vec<Record<V>>,
+}
+
+impl<V: Plain> Inbox<V> {
+    fn receive(
+        &mut self,
+        stage: &Stage,
+        segment: Vec<Record<V>>,
+        page_records: usize,
+    ) -> Result<()> {
+        if self.pending.is_empty() {
+            self.pending = segment;
+        } else {
+            self.pending.reserve_exact(segment.len());
+            self.pending.extend(segment);
         }
+        if self.pending.len() >= page_records {
+            self.stored.push(stage.store(std::mem::take(&mut self.pending))?);
+        }
+        Ok(())
     }
 }
 
 impl Stage<'_> {
-    /// Runs one map task per input, and one reduce task per range.
-    pub fn dense_shuffle<I: Send, J: DenseShuffle<I>>(
+    /// Runs one map task per block, and one reduce task per range. `deliver` gets their outputs in order.
+    pub fn dense_shuffle<J: DenseShuffle>(
         &self,
         job: &J,
-        inputs: impl IntoIterator<Item = I, IntoIter: Send>,
+        input: &Matrix<J::Input>,
         ranges: &KeyRanges,
-    ) -> Result<Vec<J::Output>> {
-        let mut partitions: Vec<_> = ranges.ranges.iter().map(|keys| (keys, Vec::new())).collect();
+        deliver: impl FnMut(J::Output) -> Result<()> + Send,
+    ) -> Result<()> {
+        let count = ranges.ranges.len();
+        let page_records = (self.task_bytes() / 2 / count.max(1))
+            .clamp(self.page_bytes() / 16, self.page_bytes())
+            / size_of::<Record<J::Value>>();
+        let mut inboxes: Vec<_> =
+            (0..count).map(|_| Inbox { stored: Vec::new(), pending: Vec::new() }).collect();
         self.stream_tasks(
-            inputs,
-            || DenseEmitter { ranges, buckets: vec![Vec::new(); ranges.ranges.len()] },
-            |emitter, input, task| {
-                job.map(input, emitter);
-                let segments: Vec<_> = emitter.buckets.iter().map(|b| b.to_vec()).collect();
-                emitter.buckets.iter_mut().for_each(Vec::clear);
-                let emitted: usize = segments.iter().map(Vec::len).sum();
-                task.counters.add("MAP_OUTPUT_RECORDS", emitted as u64);
+            input.blocks(),
+            || DenseEmitter { ranges, buckets: vec![Vec::new(); count] },
+            |emitter, block, task| {
+                job.map(&*block.load()?, emitter);
+                let segments: Vec<_> =
+                    emitter.buckets.iter().map(|bucket| bucket.to_vec()).collect();
+                for bucket in &mut emitter.buckets {
+                    task.counters.add("MAP_OUTPUT_RECORDS", bucket.len() as u64);
+                    // Which buckets are the full ones may change from block to block.
+                    bucket.shrink_to(2 * bucket.len());
+                    bucket.clear();
+                }
                 Ok(segments)
             },
             |segments| {
-                let filled = partitions.iter_mut().zip(segments).filter(|(_, s)| !s.is_empty());
-                filled.for_each(|((_, received), segment)| received.push(segment));
-                Ok(())
+                inboxes.iter_mut().zip(segments).try_for_each(|(inbox, segment)| {
+                    inbox.receive(self, segment, page_records.max(1))
+                })
             },
         )?;
-        self.tasks(partitions, |(keys, segments), task| {
+        let reduce = |keys, Inbox { stored, pending }, task: &mut Task| {
+            let segments =
+                stored.into_iter().map(Stored::take).chain([Ok(pending)]).collect::<Result<_>>()?;
             let rows = counting_sort(keys, segments);
             task.counters.add("REDUCE_INPUT_RECORDS", rows.entries().len() as u64);
-            Ok(job.reduce(rows, task))
-        })
+            job.reduce(rows, task)
+        };
+        self.stream_tasks(
+            ranges.ranges.iter().zip(inboxes),
+            || (),
+            |(), (keys, inbox), task| reduce(keys, inbox, task),
+            deliver,
+        )
     }
 }
 

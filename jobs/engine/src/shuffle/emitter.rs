@@ -1,15 +1,14 @@
 //! A map task's output buffer. Each distinct key is stored once, and records refer to it by code.
 
-use super::dictionary::{Dictionary, Probe};
-use crate::{Counters, Error, Result, Texts};
+use super::Value;
+use super::dictionary::Dictionary;
+use crate::{Counters, Stage, Storable, Texts, storable_fields};
 
 /// Folds a value into the one kept so far. It must be associative.
 pub type Combiner<V> = fn(&mut V, V);
 
-/// Keys whose slots are fetched together.
-const PROBES: usize = 64;
-
-/// What a map task emitted, not yet sorted.
+/// What an emitter took, not yet sorted.
+#[derive(Clone)]
 pub struct MapOutput<V> {
     pub(super) keys: Texts,
     /// The key of each value.
@@ -17,10 +16,17 @@ pub struct MapOutput<V> {
     pub(super) values: Vec<V>,
 }
 
+storable_fields!(<V: Storable> for (MapOutput<V>) { keys, codes, values });
+
 impl<V> MapOutput<V> {
     /// The distinct keys, in the order of their codes.
     pub fn keys(&self) -> &Texts {
         &self.keys
+    }
+
+    /// The values, to change before they are sorted.
+    pub fn values_mut(&mut self) -> &mut [V] {
+        &mut self.values
     }
 }
 
@@ -31,18 +37,44 @@ pub struct Emitter<V> {
     emitted: u64,
     codes: Vec<u32>,
     values: Vec<V>,
+    /// The memory that the values own, and the most that everything may take.
+    heap_bytes: usize,
+    limit: usize,
 }
 
-impl<V: Copy> Emitter<V> {
-    /// An empty buffer. A mapper makes its own only to feed a second shuffle from the same pass.
-    pub fn new(combiner: Option<Combiner<V>>) -> Self {
+impl Stage<'_> {
+    /// An empty buffer for a task. Sorting it takes twice its size again.
+    pub fn emitter<V: Value>(&self, combiner: Option<Combiner<V>>) -> Emitter<V> {
+        Emitter::new(combiner, self.task_bytes() / 3)
+    }
+}
+
+impl<V: Value> Emitter<V> {
+    const RECORD_BYTES: usize = size_of::<u32>() + size_of::<V>();
+
+    fn new(combiner: Option<Combiner<V>>, limit: usize) -> Self {
+        let (codes, values) = Default::default();
         Self {
             dictionary: Dictionary::new(),
             combiner,
             emitted: 0,
-            codes: Vec::new(),
-            values: Vec::new(),
+            codes,
+            values,
+            heap_bytes: 0,
+            limit,
         }
+    }
+
+    /// The memory that it takes.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.dictionary.bytes() + self.values.len() * Self::RECORD_BYTES + self.heap_bytes
+    }
+
+    /// Whether it has used up its share of a task's memory.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.bytes() >= self.limit
     }
 
     /// Emits a record.
@@ -60,21 +92,12 @@ impl<V: Copy> Emitter<V> {
         mut keys: impl Iterator<Item = &'k [u8]>,
         mut value: impl FnMut(usize, u32) -> V,
     ) {
-        let (mut probes, mut first) = ([Probe::default(); PROBES], 0);
-        loop {
-            let mut count = 0;
-            for (probe, key) in probes.iter_mut().zip(&mut keys) {
-                *probe = self.dictionary.probe(key);
-                count += 1;
-            }
-            for (place, &probe) in (first..).zip(&probes[..count]) {
+        let mut places = 0..;
+        while let probes @ [_, ..] = &self.dictionary.probe_some(&mut keys)[..] {
+            for (&probe, place) in probes.iter().zip(&mut places) {
                 let code = self.dictionary.code(probe);
                 self.store(code, value(place, code));
             }
-            if count < PROBES {
-                return;
-            }
-            first += count;
         }
     }
 
@@ -82,8 +105,13 @@ impl<V: Copy> Emitter<V> {
     fn store(&mut self, code: u32, value: V) {
         self.emitted += 1;
         match (self.combiner, self.values.get_mut(code as usize)) {
-            (Some(combine), Some(kept)) => combine(kept, value),
+            (Some(combine), Some(kept)) => {
+                self.heap_bytes -= kept.heap_bytes();
+                combine(kept, value);
+                self.heap_bytes += kept.heap_bytes();
+            }
             _ => {
+                self.heap_bytes += value.heap_bytes();
                 self.codes.push(code);
                 self.values.push(value);
             }
@@ -93,22 +121,21 @@ impl<V: Copy> Emitter<V> {
     /// Makes room for that many records in all, if nothing has been emitted yet.
     pub fn expect(&mut self, records: usize) {
         if self.emitted == 0 {
+            let records = records.min(self.limit / Self::RECORD_BYTES + (1 << 14));
             self.codes.reserve_exact(records);
             self.values.reserve_exact(records);
         }
     }
 
-    /// Closes the buffer.
-    pub fn finish(self) -> Result<MapOutput<V>> {
-        u32::try_from(self.values.len()).map_err(|_| Error::TooMany("records in one split"))?;
-        Ok(MapOutput { keys: self.dictionary.keys, codes: self.codes, values: self.values })
-    }
-
-    pub(super) fn count(&self, counters: &mut Counters) {
-        counters.add("MAP_OUTPUT_RECORDS", self.emitted);
+    /// Empties the buffer, and counts what went through it.
+    pub fn take(&mut self, counters: &mut Counters) -> MapOutput<V> {
+        let Self { dictionary, emitted, codes, values, .. } =
+            std::mem::replace(self, Self::new(self.combiner, self.limit));
+        counters.add("MAP_OUTPUT_RECORDS", emitted);
         if self.combiner.is_some() {
-            counters.add("COMBINE_INPUT_RECORDS", self.emitted);
-            counters.add("COMBINE_OUTPUT_RECORDS", self.values.len() as u64);
+            counters.add("COMBINE_INPUT_RECORDS", emitted);
+            counters.add("COMBINE_OUTPUT_RECORDS", values.len() as u64);
         }
+        MapOutput { keys: dictionary.keys, codes, values }
     }
 }

@@ -1,93 +1,100 @@
-//! One partition's keys, merged from all the runs.
+//! A reduce task's keys, a group at a time. A group is never in memory as a whole.
 
-use std::ops::Range;
+use super::merge::Merge;
+use super::{KeyOrder, Value};
+use crate::{Counters, Result};
 
-use super::{KeyOrder, run::Run};
-use crate::Counters;
-
-/// The values that one map task emitted for one key.
+/// Some of a group's values, and the key that they were emitted with.
 #[derive(Clone, Copy, Debug)]
-pub struct Part<'r, V> {
-    /// The map task.
-    pub task: usize,
+pub struct Part<'p, V> {
     /// The key.
-    pub key: &'r [u8],
+    pub key: &'p [u8],
     /// The values, in the order emitted.
-    pub values: &'r [V],
+    pub values: &'p [V],
 }
 
-/// Keys that are reduced together: usually just one.
-#[derive(Clone, Copy, Debug)]
-pub struct Group<'g, V>(&'g [Part<'g, V>]);
-
-impl<'g, V> Group<'g, V> {
-    /// The first key.
-    pub fn key(&self) -> &'g [u8] {
-        self.0[0].key
-    }
-
-    /// The parts, by key and then by map task.
-    pub fn parts(&self) -> &'g [Part<'g, V>] {
-        self.0
-    }
-
-    /// The values of all the parts.
-    pub fn values(&self) -> impl Iterator<Item = &'g V> + use<'g, V> {
-        self.0.iter().flat_map(|part| part.values)
-    }
+/// The groups of one range of keys.
+pub struct Groups<'o, V, O> {
+    merge: Merge<'o, V, O>,
+    key: Vec<u8>,
+    prefix: u64,
+    state: State,
+    most_records: usize,
+    groups: u64,
+    records: u64,
 }
 
-/// The groups of one partition.
-pub struct Groups<'r, V> {
-    parts: Vec<Part<'r, V>>,
-    /// Group `g` is `parts[offsets[g]..offsets[g + 1]]`.
-    offsets: Vec<usize>,
-    records: usize,
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// The merge's first part is that of a group that has not begun.
+    Between,
+    /// It is the first of this group.
+    Begun,
+    /// It has been handed out.
+    Used,
 }
 
-impl<'r, V: Copy> Groups<'r, V> {
-    pub(super) fn merge(
-        runs: &'r [Run<V>],
-        key_ranges: &[Range<usize>],
-        order: &impl KeyOrder,
-        counters: &mut Counters,
-    ) -> Self {
-        let mut places = Vec::with_capacity(key_ranges.iter().map(Range::len).sum());
-        let mut records = 0;
-        for (task, (run, keys)) in runs.iter().zip(key_ranges).enumerate() {
-            records += run.values(keys.clone()).len();
-            let place = |key| (order.prefix(run.keys.get(key)), task as u32, key as u32);
-            places.extend(keys.clone().map(place));
+impl<'o, V: Value, O: KeyOrder> Groups<'o, V, O> {
+    pub(super) fn new(most_records: usize, merge: Merge<'o, V, O>) -> Self {
+        Self {
+            merge,
+            key: Vec::new(),
+            prefix: 0,
+            state: State::Between,
+            most_records,
+            groups: 0,
+            records: 0,
         }
-        let key = |&(_, task, key): &(u64, u32, u32)| runs[task as usize].keys.get(key as usize);
-        let compare = |a: &(u64, u32, u32), b: &(u64, u32, u32)| {
-            a.0.cmp(&b.0).then_with(|| order.compare(key(a), key(b)))
-        };
-        // A stable sort finds the runs and merges them, keeping equal keys in task order.
-        places.sort_by(compare);
+    }
 
-        let mut offsets = vec![0];
-        for group in
-            places.chunk_by(|a, b| compare(a, b).is_eq() || order.same_group(key(a), key(b)))
-        {
-            offsets.push(offsets[offsets.len() - 1] + group.len());
+    /// Moves to the next group, past whatever is left of this one. Returns whether there is one.
+    #[inline]
+    pub fn next_group(&mut self) -> bool {
+        while self.next_part().is_some() {}
+        let Some((prefix, first)) = self.merge.first() else { return false };
+        first.key.clone_into(&mut self.key);
+        (self.prefix, self.state, self.groups) = (prefix, State::Begun, self.groups + 1);
+        true
+    }
+
+    /// The group's first key.
+    #[inline]
+    pub fn key(&self) -> &[u8] {
+        &self.key
+    }
+
+    /// More of the group's values.
+    #[inline]
+    pub fn next_part(&mut self) -> Option<Part<'_, V>> {
+        let state = std::mem::replace(&mut self.state, State::Between);
+        match state {
+            State::Between => return None,
+            State::Begun => {}
+            State::Used => self.merge.advance(),
         }
-        let part = |place: &(u64, u32, u32)| {
-            let (task, index) = (place.1 as usize, place.2 as usize);
-            Part { task, key: key(place), values: runs[task].values(index..index + 1) }
-        };
-        counters.add("REDUCE_INPUT_GROUPS", offsets.len() as u64 - 1);
-        counters.add("REDUCE_INPUT_RECORDS", records as u64);
-        Self { parts: places.iter().map(part).collect(), offsets, records }
+        let (order, (prefix, part)) = (self.merge.order, self.merge.first()?);
+        let is_same_key = || prefix == self.prefix && order.compare(&self.key, part.key).is_eq();
+        if !(state == State::Begun || is_same_key() || order.same_group(&self.key, part.key)) {
+            return None;
+        }
+        (self.state, self.records) = (State::Used, self.records + part.values.len() as u64);
+        Some(part)
     }
 
-    /// The groups, in order.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Group<'_, V>> {
-        self.offsets.windows(2).map(|bounds| Group(&self.parts[bounds[0]..bounds[1]]))
+    /// The part that [`next_part`](Self::next_part) last gave, unless the group has ended.
+    #[inline]
+    pub fn part(&self) -> Option<Part<'_, V>> {
+        self.merge.first().filter(|_| self.state == State::Used).map(|(_, part)| part)
     }
 
-    /// The number of values in all the groups.
-    pub fn record_count(&self) -> usize {
-        self.records
+    /// A bound on the values in all the groups.
+    pub fn most_records(&self) -> usize {
+        self.most_records
+    }
+
+    pub(super) fn finish(self, counters: &mut Counters) -> Result<()> {
+        counters.add("REDUCE_INPUT_GROUPS", self.groups);
+        counters.add("REDUCE_INPUT_RECORDS", self.records);
+        self.merge.finish()
     }
 }

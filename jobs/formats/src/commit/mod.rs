@@ -5,6 +5,7 @@
 
 mod guard;
 mod lock;
+mod outlet;
 mod swap;
 
 use std::fs::{self, File};
@@ -16,6 +17,7 @@ use serde_json::{Map, Value};
 
 use crate::{Error, ErrorKind, Listing, Result, source::local_path};
 use lock::Lock;
+pub use outlet::{OutFile, Outlet, PartFiles, Target};
 
 /// The file in a result folder that holds the run's summary and lists the files written.
 const MANIFEST: &str = "_itemcf.json";

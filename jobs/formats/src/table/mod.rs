@@ -8,6 +8,7 @@ mod delimited;
 mod header;
 mod json;
 mod lines;
+mod names;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod position;
@@ -19,8 +20,10 @@ mod xlsx;
 
 pub use batch::{Batch, Cells, Fault, Span};
 pub use delimited::Delimiter;
+pub use names::{find_column, is_same_name, list_columns, plain_name};
 pub use position::Position;
 pub use split::{Split, Splits, Wanted};
+pub use text_split::count_lines;
 use text_split::{Layout, TextTable};
 
 use crate::sequence_file::Shown;
@@ -187,6 +190,11 @@ impl Table {
             }
         }
         self
+    }
+
+    /// Whether a file that starts so is a table but no text: Parquet, or a workbook.
+    pub fn is_binary(start: &[u8]) -> bool {
+        matches!(start, [b'P', b'A', b'R', b'1', ..0x20, ..] | [b'P', b'K', 3, 4, ..])
     }
 
     /// The header and the first rows.

@@ -30,6 +30,12 @@ impl Position {
         self.place(Error::data(&self.source, message), line)
     }
 
+    /// The error for a line that starts with `#` and would be a good row.
+    pub fn comment_or_row(&self, line: u64) -> Error {
+        self.error(line, "the line starts with #, like a comment, but has the fields of a row")
+            .hint("pass --comments to skip such lines, or --no-comments to read them")
+    }
+
     pub(super) fn place(&self, error: Error, line: u64) -> Error {
         let first = match &self.start {
             Start::Line(first) => Some(*first),

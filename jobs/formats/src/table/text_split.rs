@@ -278,7 +278,7 @@ impl Shared {
 }
 
 /// The number of line ends: LF, CR LF or a lone CR.
-pub(super) fn count_lines(text: &[u8]) -> u64 {
+pub fn count_lines(text: &[u8]) -> u64 {
     let lone_returns = memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
     (memchr_iter(b'\n', text).count() + lone_returns.count()) as u64
 }

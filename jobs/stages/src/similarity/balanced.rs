@@ -42,6 +42,10 @@ impl Similarity for Balanced {
         "balanced"
     }
 
+    fn settings(&self) -> String {
+        format!("shrink={} user-exponent={}", self.shrink, self.user_exponent)
+    }
+
     fn check(&self) -> Result<(), String> {
         if !(0.0..f64::INFINITY).contains(&self.shrink) {
             return Err(format!("the shrink must be 0 or more, not {}", self.shrink));

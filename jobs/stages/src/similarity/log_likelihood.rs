@@ -26,6 +26,10 @@ impl Similarity for LogLikelihood {
         "loglikelihood"
     }
 
+    fn settings(&self) -> String {
+        if self.is_unsigned { "unsigned".into() } else { String::new() }
+    }
+
     fn prepare(&self, data: &DataStats) -> Option<Arc<dyn Similarity>> {
         let x_ln_x = |x: usize| if x == 0 { 0.0 } else { x as f64 * libm::log(x as f64) };
         let (users, most) = (data.users as usize, data.most_item_users as usize);

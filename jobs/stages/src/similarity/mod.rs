@@ -57,6 +57,11 @@ pub trait Similarity: Send + Sync {
         f64::from(item.users)
     }
 
+    /// The measure's own settings, in any spelling. Kept stages are used again only with the same.
+    fn settings(&self) -> String {
+        String::new()
+    }
+
     /// Fails, with a message, if the measure's own settings are out of range.
     fn check(&self) -> Result<(), String> {
         Ok(())
@@ -93,18 +98,12 @@ pub trait Similarity: Send + Sync {
         RatingScale::Linear
     }
 
-    /// [`entry_weight`](Self::entry_weight) for many ratings: of `item`, or else of their columns.
+    /// [`entry_weight`](Self::entry_weight) for many ratings, each in its item's column.
     /// This and `score_pairs` are compiled for each measure, so a batch costs one dynamic call.
     #[doc(hidden)]
-    fn entry_weights(
-        &self,
-        ratings: &[Entry<f32>],
-        items: &[ItemStats],
-        item: Option<u32>,
-        out: &mut [f64],
-    ) {
+    fn entry_weights(&self, ratings: &[Entry<f32>], items: &[ItemStats], out: &mut [f64]) {
         for (rating, weight) in ratings.iter().zip(out) {
-            let item = &items[item.unwrap_or(rating.column()) as usize];
+            let item = &items[rating.column() as usize];
             *weight = self.entry_weight(rating.value(), item);
         }
     }

@@ -1,6 +1,8 @@
 //! What a measure may know of the ratings that count toward similarities.
 
-use itemcf_engine::Entry;
+use std::collections::BTreeMap;
+
+use itemcf_engine::storable_fields;
 
 /// One item's ratings.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -13,9 +15,8 @@ pub struct ItemStats {
 }
 
 impl ItemStats {
-    pub(crate) fn of(ratings: &[Entry<f32>]) -> Self {
-        let rating_sum = ratings.iter().map(|rating| f64::from(rating.value())).sum();
-        Self { users: ratings.len() as u32, rating_sum }
+    pub(crate) fn of(ratings: impl ExactSizeIterator<Item = f32>) -> Self {
+        Self { users: ratings.len() as u32, rating_sum: ratings.map(f64::from).sum() }
     }
 }
 
@@ -35,17 +36,29 @@ pub struct DataStats {
     pub history_lengths: Vec<(u32, u64)>,
 }
 
+storable_fields!((DataStats) { users, items, rating_sum, most_item_users, history_lengths });
+
 impl DataStats {
-    pub(crate) fn of(users: u64, items: &[ItemStats], lengths: &[u32]) -> Self {
-        let mut users_by_length =
-            vec![0; lengths.iter().max().map_or(0, |&most| most as usize) + 1];
-        lengths.iter().for_each(|&length| users_by_length[length as usize] += 1);
+    /// Each length that occurs, and how often.
+    pub(crate) fn count_lengths(lengths: impl Iterator<Item = u32>) -> Vec<(u32, u64)> {
+        let mut lengths: Vec<_> = lengths.filter(|&length| length > 0).collect();
+        lengths.sort_unstable();
+        lengths.chunk_by(u32::eq).map(|equal| (equal[0], equal.len() as u64)).collect()
+    }
+
+    pub(crate) fn of(
+        users: u64,
+        items: &[ItemStats],
+        lengths: impl Iterator<Item = (u32, u64)>,
+    ) -> Self {
+        let mut users_by_length = BTreeMap::new();
+        lengths.for_each(|(length, users)| *users_by_length.entry(length).or_insert(0) += users);
         Self {
             users,
             items: items.iter().filter(|item| item.users > 0).count() as u64,
             rating_sum: items.iter().map(|item| item.rating_sum).sum(),
             most_item_users: items.iter().map(|item| item.users).max().unwrap_or(0),
-            history_lengths: (0..).zip(users_by_length).skip(1).filter(|&(_, n)| n > 0).collect(),
+            history_lengths: users_by_length.into_iter().collect(),
         }
     }
 }

@@ -257,7 +257,7 @@ pub(in crate::table) fn trimmed(
 }
 
 #[inline]
-fn is_line_end(byte: u8) -> bool {
+pub(super) fn is_line_end(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 

@@ -5,7 +5,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
-use super::dialect::{Field, Row, after_line_end, trimmed};
+use super::dialect::{Field, Row, after_line_end, is_line_end, trimmed};
 use super::{Delimiter, Layout};
 use crate::table::batch::Buffers;
 use crate::table::{Comments, Fault};
@@ -122,7 +122,7 @@ impl Reader<'_> {
     }
 }
 
-/// Cuts rows that have no quotes and the usual number of fields, and cannot be anything but data.
+/// Cuts rows that have the usual number of fields, no quotes but the simplest, and cannot be anything but data.
 struct PlainRows<'t> {
     layout: &'t Layout,
     text: &'t [u8],
@@ -142,30 +142,76 @@ impl PlainRows<'_> {
         out: &mut Buffers,
     ) -> usize {
         let (text, width) = (self.text, self.layout.allowed.max(1));
-        let first_name = self.layout.header.first().map_or(&[][..], |name| name.as_bytes());
+        let mut quoted = Vec::new();
         while at < self.limit {
             let Some(ends) = marks.get(*mark..*mark + width) else { break };
-            let (line_end, first) = (ends[width - 1] as usize, text[at]);
-            let is_plain =
+            let is_unquoted =
                 ends[..width - 1].iter().all(|&end| text[end as usize] == self.delimiter)
-                    && matches!(text[line_end], b'\n' | b'\r')
-                    && (first > b'#'
-                        && first != self.delimiter
-                        && ![UTF8_BOM[0], 0xc2].contains(&first))
-                    && !(first_name.first() == Some(&first) && text[at..].starts_with(first_name));
-            let Some(next) = after_line_end(text, line_end, false).filter(|_| is_plain) else {
+                    && is_line_end(text[ends[width - 1] as usize]);
+            let Some(used) = (if is_unquoted {
+                Some(width)
+            } else {
+                self.cut_quoted(at, &marks[*mark..], &mut quoted)
+            }) else {
+                break;
+            };
+            let (first, line_end) = (
+                if is_unquoted { at } else { quoted[0][0] as usize },
+                marks[*mark + used - 1] as usize,
+            );
+            let Some(next) =
+                after_line_end(text, line_end, false).filter(|_| self.is_surely_data(first))
+            else {
                 break;
             };
             for (&column, spans) in columns.iter().zip(&mut out.columns) {
-                spans.push([
-                    column.checked_sub(1).map_or(at as u32, |before| ends[before] + 1),
-                    ends[column],
-                ]);
+                let start = || column.checked_sub(1).map_or(at as u32, |before| ends[before] + 1);
+                spans.push(if is_unquoted { [start(), ends[column]] } else { quoted[column] });
             }
-            *mark += width + (next - line_end - 1);
+            *mark += used + (next - line_end - 1);
             at = next;
         }
         at
+    }
+
+    /// Cuts a row whose quotes only wrap whole fields that hold no mark. Gives the marks it used.
+    #[inline]
+    fn cut_quoted(&self, at: usize, marks: &[u32], fields: &mut Vec<[u32; 2]>) -> Option<usize> {
+        fields.resize(self.layout.allowed.max(1), [0; 2]);
+        let (mut start, mut used, last) = (at as u32, 0, fields.len() - 1);
+        let byte = |place: u32| self.text[place as usize];
+        for (number, field) in fields.iter_mut().enumerate() {
+            let end = match *marks.get(used..)? {
+                [open, close, end, ..]
+                    if open == start
+                        && end == close + 1
+                        && byte(open) == b'"'
+                        && byte(close) == b'"' =>
+                {
+                    (*field, used) = ([open + 1, close], used + 3);
+                    end
+                }
+                [end, ..] => {
+                    (*field, used) = ([start, end], used + 1);
+                    end
+                }
+                [] => return None,
+            };
+            (if number == last { is_line_end(byte(end)) } else { byte(end) == self.delimiter })
+                .then_some(())?;
+            start = end + 1;
+        }
+        Some(used)
+    }
+
+    /// Whether a row whose first field starts here can be no comment, header or row of blanks.
+    #[inline]
+    fn is_surely_data(&self, first: usize) -> bool {
+        let (byte, name) =
+            (self.text[first], self.layout.header.first().map_or(&[][..], String::as_bytes));
+        byte > b'#'
+            && ![self.delimiter, UTF8_BOM[0], 0xc2].contains(&byte)
+            && !(name.first() == Some(&byte) && self.text[first..].starts_with(name))
     }
 }
 

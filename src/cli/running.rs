@@ -1,0 +1,35 @@
+//! How a command runs. None of it changes a result.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use itemcf::engine::{Cancel, Memory, Plan};
+use itemcf::{Engine, Result};
+
+use crate::progress::Bars;
+
+/// Under this budget, what the allocator keeps in hand would be a large part of it.
+const TIGHT_BUDGET: usize = 2 << 30;
+
+#[derive(Default)]
+pub struct Running {
+    pub threads: Option<NonZeroUsize>,
+    pub memory: Memory,
+    pub plan: Plan,
+    pub quiet: bool,
+    pub verbose: bool,
+    pub summary: Option<PathBuf>,
+}
+
+impl Running {
+    pub fn engine(&self, cancel: Cancel) -> Result<(Engine, Arc<Bars>)> {
+        let mut memory = self.memory.clone();
+        if *memory.budget.get_or_insert_with(|| self.memory.budget()) < TIGHT_BUDGET {
+            crate::allocator::give_memory_back_at_once();
+        }
+        let bars = Arc::new(Bars::new(self.quiet));
+        let engine = Engine::with_memory(self.threads, memory)?.with_plan(self.plan);
+        Ok((engine.with_progress(bars.clone()).with_cancel(cancel), bars))
+    }
+}
