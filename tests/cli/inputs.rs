@@ -46,7 +46,7 @@ fn workbook() -> Vec<u8> {
         } else {
             ExcelDateTime::from_ymd(2024, 2, 1)
         };
-        sheet.write_with_format(row, 4, &date.unwrap(), &as_date).unwrap();
+        sheet.write_with_format(row, 4, date.unwrap(), &as_date).unwrap();
     }
     workbook.save_to_buffer().unwrap()
 }

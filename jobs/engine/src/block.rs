@@ -9,7 +9,10 @@ use crate::{Plain, storable_as_bytes, storable_fields};
 /// One cell of a sparse row. Packed, so that a one-byte value costs five bytes and not eight.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C, packed)]
-pub struct Entry<V: Copy> {
+pub struct Entry<V>
+where
+    V: Copy,
+{
     column: u32,
     value: V,
 }

@@ -10,6 +10,9 @@ use crate::{Engine, Error, Input, Result};
 
 const CHUNK: usize = 1 << 20;
 
+/// Whether some text is the first of its file, and the text.
+type Chunk = Result<(bool, Vec<u8>), FileError>;
+
 /// Copies the inputs, in order, to one file of `outlet`, and gives the number of records. It is
 /// text in `codec`, or with a `layout` a SequenceFile, in which a line's first tab ends its key.
 pub fn convert(
@@ -36,11 +39,10 @@ fn copy_text(
     mut file: OutFile,
 ) -> Result<(OutFile, u64)> {
     let (mut records, mut last) = (0, b'\n');
-    let count =
-        |(): &mut (), chunk: Result<(bool, Vec<u8>), FileError>, _: &mut itemcf_engine::Task| {
-            let (starts_file, text) = chunk.map_err(Error::job)?;
-            Ok((starts_file, itemcf_formats::table::count_lines(&text), text))
-        };
+    let count = |(): &mut (), chunk: Chunk, _: &mut itemcf_engine::Task| {
+        let (starts_file, text) = chunk.map_err(Error::job)?;
+        Ok((starts_file, itemcf_formats::table::count_lines(&text), text))
+    };
     engine.stage("convert").stream_tasks(
         inputs.open_each(chunks),
         || (),
@@ -60,10 +62,8 @@ fn copy_text(
     Ok((file, records + u64::from(!matches!(last, b'\n' | b'\r'))))
 }
 
-/// A file's text in chunks, none empty, each with whether it is the first.
-fn chunks(
-    source: &Source,
-) -> Result<Option<impl Iterator<Item = Result<(bool, Vec<u8>), FileError>> + use<>>, FileError> {
+/// A file's text in chunks, none empty.
+fn chunks(source: &Source) -> Result<Option<impl Iterator<Item = Chunk> + use<>>, FileError> {
     let (mut text, source, mut is_first) = (Some(open_text(source)?), source.clone(), true);
     Ok(Some(std::iter::from_fn(move || {
         let mut chunk = Vec::with_capacity(CHUNK);

@@ -39,15 +39,14 @@ pub fn respell(arguments: &mut [OsString]) {
     {
         return;
     }
-    for place in 2..arguments.len() {
-        if let Some((_, long)) = SHORT_NAMES.iter().find(|(short, _)| arguments[place] == *short) {
-            arguments[place] = long.into();
-        } else if let Some(word) = arguments[place]
-            .to_str()
-            .filter(|word| matches!(word.as_bytes(), [b'-', b'a'..=b'z', _, ..]))
+    for argument in &mut arguments[2..] {
+        if let Some((_, long)) = SHORT_NAMES.iter().find(|(short, _)| argument == short) {
+            *argument = long.into();
+        } else if let Some(word) =
+            argument.to_str().filter(|word| matches!(word.as_bytes(), [b'-', b'a'..=b'z', _, ..]))
         {
             // Not a letter with its value attached, as clap would take it, but an unknown flag.
-            arguments[place] = format!("-{word}").into();
+            *argument = format!("-{word}").into();
         }
     }
 }

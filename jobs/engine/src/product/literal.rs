@@ -16,7 +16,10 @@ struct Literal<'j, P: Product> {
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C, packed)]
-struct Term<L: Copy, R: Copy>(L, R);
+struct Term<L, R>(L, R)
+where
+    L: Copy,
+    R: Copy;
 
 impl<P: Product> DenseShuffle for Literal<'_, P> {
     type Input = P::Stored;

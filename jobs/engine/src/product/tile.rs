@@ -19,6 +19,8 @@ pub(super) struct KeyRow<'m, V: Copy> {
     pub column_bits: u8,
 }
 
+type KeyRows<'m, V> = Vec<KeyRow<'m, V>>;
+
 impl<'m, V: Copy> KeyRow<'m, V> {
     /// A row with no head, and no known bound on its columns.
     pub fn sparse(tail: &'m [Entry<V>]) -> Self {
@@ -109,7 +111,7 @@ fn index<'m, A: Arithmetic>(
     stage: &Stage,
     pieces: &'m [Piece<A::Right>],
     mut head_bytes: usize,
-) -> Result<(Vec<KeyRow<'m, A::Right>>, Heads<A>)> {
+) -> Result<(KeyRows<'m, A::Right>, Heads<A>)> {
     let mut rows =
         vec![KeyRow::sparse(&[]); pieces.iter().map(|p| p.block.row_range().len()).sum()];
     let (mut unindexed, mut first) = (&mut rows[..], 0);

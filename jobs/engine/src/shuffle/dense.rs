@@ -60,7 +60,10 @@ impl KeyRanges {
 /// An entry on its way to a row, which is given by its place in the range.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-struct Record<V: Copy> {
+struct Record<V>
+where
+    V: Copy,
+{
     row: u16,
     entry: Entry<V>,
 }
