@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
 
 use itemcf_engine::archive::{Reader, Writer};
 use itemcf_formats::commit::{Destination, Shape};
@@ -36,7 +37,8 @@ struct Header {
 impl Header {
     /// The header of a stage file, and the rest of it.
     fn read(path: &Path) -> Option<(Self, BufReader<File>)> {
-        let mut file = BufReader::new(File::open(path).ok().filter(|_| path.is_file())?);
+        // A named pipe is not even opened, since closing it would end its writer.
+        let mut file = BufReader::new(path.is_file().then(|| File::open(path))?.ok()?);
         let mut line = || {
             let mut line = String::new();
             (&mut file).take(100).read_line(&mut line).ok().map(|_| line.trim_end().to_owned())
@@ -55,8 +57,8 @@ fn digest(text: &str) -> String {
 pub struct KeptStages {
     folder: PathBuf,
     inputs: Listing,
-    /// `None` where the input is a stream, which can never be known to be the same.
-    input: Option<String>,
+    input: String,
+    is_stream: bool,
     reading: String,
     /// Stages that must be there, and are not made again.
     required: Vec<&'static str>,
@@ -83,13 +85,14 @@ impl KeptStages {
             ))
         };
         let files: Option<Vec<_>> = inputs.sources().iter().map(identity).collect();
-        let (input, reading) =
-            (files.map(|files| digest(&format!("{files:?}"))), digest(&format!("{reading:?}")));
+        // No two streams are known to be the same, so their stages must never be taken together.
+        let this_run = files.is_none().then(|| (SystemTime::now(), std::process::id()));
         let kept = Self {
             folder: folder.into(),
             inputs: inputs.clone(),
-            input,
-            reading,
+            input: digest(&format!("{files:?} {this_run:?}")),
+            is_stream: files.is_none(),
+            reading: digest(&format!("{reading:?}")),
             required: Vec::new(),
             notes: Mutex::default(),
         };
@@ -100,7 +103,9 @@ impl KeptStages {
     /// Takes stages 1 and 2, and with `similarities` stage 6 too, from the folder whatever has
     /// become of the input, and fails if they are not there.
     pub fn requiring(mut self, similarities: bool) -> Self {
-        self.input = Header::read(&self.folder.join(SUMMARY)).map(|(header, _)| header.input);
+        if let Some((header, _)) = Header::read(&self.folder.join(SUMMARY)) {
+            (self.input, self.is_stream) = (header.input, false);
+        }
         self.required = [SUMMARY, STAGES[0], STAGES[1]]
             .into_iter()
             .chain(similarities.then_some(STAGES[5]))
@@ -171,9 +176,8 @@ impl Shelf for KeptStages {
     fn open(&self, stage: &'static str, settings: &str) -> EngineResult<Option<Box<dyn Read>>> {
         let why = match Header::read(&self.folder.join(stage)) {
             None => "it was not kept",
-            Some((header, _)) if Some(&header.input) != self.input.as_ref() => {
-                "the input has changed"
-            }
+            Some(_) if self.is_stream => "a stream cannot be known to be unchanged",
+            Some((header, _)) if header.input != self.input => "the input has changed",
             Some((header, _)) if header.reading != self.reading => {
                 "the options for reading have changed"
             }
@@ -197,9 +201,7 @@ impl Shelf for KeptStages {
     ) -> EngineResult<()> {
         let mut destination = self.claim(stage).map_err(Error::from)?;
         let mut file = BufWriter::new(destination.create("").map_err(Error::from)?);
-        let header =
-            [stage, self.input.as_deref().unwrap_or("stream"), &self.reading, &digest(settings)]
-                .join("\n");
+        let header = [stage, &self.input, &self.reading, &digest(settings)].join("\n");
         let archive = itemcf_engine::Error::Archive;
         let written =
             writeln!(file, "{MAGIC}{header}").map_err(archive).and_then(|()| write(&mut file));

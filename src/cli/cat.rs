@@ -90,7 +90,10 @@ impl Printer {
     fn lzo_index(&mut self, path: &Path) -> Result<()> {
         let index = std::fs::read(path)
             .map_err(|error| FileError::io(path.display(), "read it", &error))?;
-        index.as_chunks().0.iter().try_for_each(|&offset| {
+        let (offsets, []) = index.as_chunks() else {
+            return Err(FileError::data(path.display(), "this lzop index is cut short").into());
+        };
+        offsets.iter().try_for_each(|&offset| {
             self.put(format!("{}\n", u64::from_be_bytes(offset)).as_bytes())
         })
     }

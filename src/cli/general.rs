@@ -135,17 +135,23 @@ impl GeneralJob {
             self.output.display()
         );
         if self.running.verbose {
-            let _ = writeln!(
-                text,
-                "Counters: {}",
-                HADOOP_COUNTERS.iter().map(|(_, titles)| titles.len()).sum::<usize>()
-            );
+            // A job with no shuffle shows only what it counted, since a 0 would mislead.
+            let applies = |name: &str| {
+                self.settings.reducers > 0 || counters.iter().any(|(known, _)| known == name)
+            };
+            let (mut groups, mut shown) = (String::new(), 0);
             for (group, titles) in HADOOP_COUNTERS {
-                let lines = titles
+                let lines: Vec<_> = titles
                     .iter()
-                    .map(|(title, name)| format!("\t\t{title}={}\n", counters.get(name)));
-                let _ = write!(text, "\t{group}\n{}", lines.collect::<String>());
+                    .filter(|(_, name)| applies(name))
+                    .map(|(title, name)| format!("\t\t{title}={}\n", counters.get(name)))
+                    .collect();
+                if !lines.is_empty() {
+                    let _ = write!(groups, "\t{group}\n{}", lines.concat());
+                }
+                shown += lines.len();
             }
+            let _ = write!(text, "Counters: {shown}\n{groups}");
         }
         text
     }

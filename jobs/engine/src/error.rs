@@ -9,8 +9,8 @@ pub enum Error {
     Threads(#[from] rayon::ThreadPoolBuildError),
     /// The budget is too small for something that must be in memory.
     #[error(
-        "a memory budget of {}M is too small for {what}\n  hint: --memory {}M would do",
-        .budget >> 20,
+        "a memory budget of {} is too small for {what}\n  hint: --memory {}M would do",
+        size(*.budget),
         .enough >> 20
     )]
     Memory {
@@ -41,6 +41,11 @@ pub enum Error {
     /// A job's own error, which the caller can downcast.
     #[error(transparent)]
     Job(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// A size that lacks its unit, such as `--memory 512`, must not show as `0M`.
+fn size(bytes: usize) -> String {
+    if bytes < 1 << 20 { format!("{bytes} bytes") } else { format!("{}M", bytes >> 20) }
 }
 
 impl Error {

@@ -109,8 +109,14 @@ fn reserve(
     most_rows: usize,
 ) -> Result<Reservation> {
     let (what, index) = (format!("{items} items"), items * INDEX_BYTES + id_bytes);
+    // A few items can be too much as well, and then their number alone explains nothing.
+    let cause = if most_rows * BYTES_PER_RATER > items * WORKING_BYTES {
+        format!("{what}, one of which has {most_rows} rows")
+    } else {
+        what.clone()
+    };
     engine.check_room(
-        &what,
+        &cause,
         index + items * WORKING_BYTES + id_bytes + most_rows * BYTES_PER_RATER + (4 << 20),
     )?;
     engine.reserve(&what, index)

@@ -1,6 +1,6 @@
 //! The flags of the general jobs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use itemcf::formats::commit::Shape;
@@ -92,18 +92,40 @@ impl GeneralArgs {
             settings.reducers = properties.parse::<u16>(hadoop::REDUCES)?.map_or(1, usize::from);
             settings.separator = properties.take(hadoop::SEPARATOR).unwrap_or(settings.separator);
         }
+        let shape = match work {
+            Work::Convert(_) => Shape::Folder,
+            _ => shape_of_counts(&output, &mut settings)?,
+        };
         let running = self.properties.finish(self.running.into_running())?;
         let inputs = self.paths.into_iter().flat_map(hadoop::paths).collect();
-        Ok(GeneralJob {
-            work,
-            inputs,
-            output,
-            shape: Shape::Folder,
-            overwrite: self.overwrite,
-            settings,
-            running,
-        })
+        Ok(GeneralJob { work, inputs, output, shape, overwrite: self.overwrite, settings, running })
     }
+}
+
+const WRONG_ENDING: &str =
+    "the output's name must end in the ending of its codec, by which Hadoop knows it";
+
+fn ending(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// As for lists, an output that is named like a file is one, in the codec of its ending.
+fn shape_of_counts(output: &Path, settings: &mut Settings) -> Result<Shape> {
+    let codec = Codec::of_ending(&ending(output));
+    let format = ending(&if codec.is_some() { output.with_extension("") } else { output.into() });
+    let refusal = match format.as_str() {
+        "csv" | "json" | "jsonl" | "parquet" | "seq" | "xlsx" => {
+            "counts are lines of key<TAB>count: end the output in .txt or .tsv, or name a folder"
+        }
+        format if codec.is_none() && !["txt", "tsv"].contains(&format) => return Ok(Shape::Folder),
+        _ if settings.reducers > 1 => "several reducers need a folder as the output",
+        _ if settings.codec.is_some() && settings.codec != codec => WRONG_ENDING,
+        _ => {
+            settings.codec = codec;
+            return Ok(Shape::File);
+        }
+    };
+    Err(Error::Options(refusal.into()))
 }
 
 impl CountArgs {
@@ -126,7 +148,7 @@ impl ConvertArgs {
             .is_some_and(|class| class.ends_with("SequenceFileOutputFormat"));
         let mut job = self.general.into_job(Work::Convert(None))?;
 
-        let ending = job.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let ending = ending(&job.output);
         let (codec, by_ending) = (job.settings.codec, Codec::of_ending(&ending));
         let is_sequence = self.format.map_or(ending == "seq" || is_sequence_class, |format| {
             format == FormatName::Sequencefile
@@ -140,9 +162,11 @@ impl ConvertArgs {
             && job.shape == Shape::File
             && codec.is_some_and(|codec| Some(codec) != by_ending)
         {
-            "the output's name must end in the ending of its codec, by which Hadoop knows it"
+            WRONG_ENDING
         } else if !is_sequence && self.layout.is_some() {
             "--layout belongs to --format sequencefile"
+        } else if self.layout == Some(LayoutName::None) && codec.is_some() {
+            "--layout none compresses nothing: leave out the codec, or pass --layout block"
         } else if ["parquet", "xlsx", "json"].contains(&ending.as_str()) {
             "convert writes text and SequenceFiles only"
         } else {
