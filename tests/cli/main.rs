@@ -3,11 +3,15 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod convert;
+mod counting;
 mod formats;
 mod golden;
 mod inputs;
 mod job;
+mod kept;
 mod lists;
 mod mahout;
+mod memory;
 mod replacing;
 mod unattended;

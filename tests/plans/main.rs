@@ -73,8 +73,34 @@ proptest! {
             for product in [ProductPlan::Tiled(1), ProductPlan::Tiled(random.usize(2..9)), ProductPlan::Triangle(1)] {
                 random.shuffle(&mut case.rows);
                 let (block_records, split_bytes) = (Some(random.usize(1..400)), Some(random.usize(100..4000)));
-                let plan = Plan { product, block_records, split_bytes, baseline_simd: random.bool() };
+                let plan = Plan { product, block_records, split_bytes, baseline_simd: random.bool(), ..Plan::default() };
                 assert_same(&literal, &case.run(random.usize(1..5), plan), (measure, values, plan));
+            }
+        }
+    }
+
+    #[test]
+    fn no_budget_changes_a_bit(seed in 0..u64::MAX / 2) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        for measure in MEASURES {
+            let case = Case::new(random.u64(..), measure, VALUES[random.usize(..VALUES.len())]);
+            let case = Case { max_user_items: 50 * random.u32(..2), ..case };
+            let roomy = case.run(1, Plan::default());
+            assert!(roomy.counters.values().all(|counters| counters.get("SPILLED_BYTES") == 0));
+            let tiles = random.usize(2..6);
+            for product in [ProductPlan::Automatic, ProductPlan::Tiled(tiles), ProductPlan::Triangle(tiles), ProductPlan::Literal] {
+                let plan = Plan {
+                    product,
+                    task_bytes: Some(random.usize(4000..60_000)),
+                    resident_bytes: Some(random.usize(..2) * random.usize(..500)),
+                    merge_factor: Some(random.usize(2..5)),
+                    ..Plan::default()
+                };
+                let tight = case.run(random.usize(1..4), plan);
+                assert_same(&roomy, &tight, (measure, plan));
+                for stage in ["itemIDIndex", "userVectors", "ratingMatrix", "weights"] {
+                    assert!(tight.counters[stage].get("SPILLED_BYTES") > 0, "{stage} under {plan:?}");
+                }
             }
         }
     }
