@@ -83,7 +83,9 @@ def main() -> None:
         runs = [(*time_itemcf(binary, path), time_polars(form, path)) for _ in range(REPEATS)]
         whole, reading, polars = map(min, zip(*runs, strict=True))
         plain_time = plain_time or whole
-        print(f"| {form} | {whole:.2f} | {whole / plain_time:.2f}x | {reading:.2f} | {polars:.2f} |")
+        print(
+            f"| {form} | {whole:.2f} | {whole / plain_time:.2f}x | {reading:.2f} | {polars:.2f} |"
+        )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ impl Running {
     pub fn engine(&self, cancel: Cancel) -> Result<(Engine, Arc<Bars>)> {
         let mut memory = self.memory.clone();
         if *memory.budget.get_or_insert_with(|| self.memory.budget()) < TIGHT_BUDGET {
-            crate::allocator::give_memory_back_at_once();
+            crate::allocator::give_memory_back_soon();
         }
         let bars = Arc::new(Bars::new(self.quiet));
         let engine = Engine::with_memory(self.threads, memory)?.with_plan(self.plan);

@@ -103,9 +103,9 @@ impl Engine {
         self.pool.reserve(what, bytes)
     }
 
-    /// Fails as [`reserve`](Self::reserve) would, but reserves nothing.
-    pub fn check_room(&self, what: &str, bytes: usize) -> Result<()> {
-        self.pool.check_room(what, bytes)
+    /// The error for something that does not fit, which names a budget with room for it.
+    pub fn refusal(&self, what: &str, bytes: usize) -> Error {
+        self.pool.refusal(what, bytes)
     }
 
     /// The largest reservation that would be granted.

@@ -1,3 +1,5 @@
+use crate::prefetch::prefetch;
+
 /// A column of byte strings, stored end to end.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Texts {
@@ -45,6 +47,13 @@ impl Texts {
         &self.bytes[self.offsets[index]..self.offsets[index + 1]]
     }
 
+    /// Starts to fetch what follows the string at `index`.
+    #[inline]
+    pub(crate) fn prefetch_after(&self, index: usize) {
+        prefetch(self.offsets.as_ptr().wrapping_add(index + 10));
+        prefetch(self.get(index).as_ptr().wrapping_add(80));
+    }
+
     /// A column of the strings at these places.
     pub fn pick(&self, places: impl Iterator<Item = u32>) -> Self {
         let (places, mut picked) = (places.collect::<Vec<_>>(), Self::default());
@@ -53,7 +62,7 @@ impl Texts {
             let mut found = [&[][..]; 64];
             for (text, &place) in found.iter_mut().zip(places) {
                 *text = self.get(place as usize);
-                crate::prefetch::prefetch(text.as_ptr());
+                prefetch(text.as_ptr());
             }
             found[..places.len()].iter().for_each(|text| picked.push(text));
         }

@@ -10,17 +10,11 @@ use itemcf_engine::shuffle::{Emitter, Groups, KeyOrder, MapOutput, Reducer};
 use itemcf_engine::{Engine, Error, Reservation, Result, Stage, Stored, Task, Texts, TieOrder};
 
 use crate::kept::Output;
+use crate::room::Sizes;
 use crate::user_vectors::Observation;
 use crate::{IdOrder, RatingSplit};
 
 pub(crate) const NAME: &str = "itemIDIndex";
-
-/// What the index keeps for an item, beside its id.
-const INDEX_BYTES: usize = 24;
-/// What any later stage adds for an item, beside another copy of its id.
-const WORKING_BYTES: usize = 88;
-/// What a tile needs for each user of the one item that is in it.
-const BYTES_PER_RATER: usize = 48;
 
 /// The items, numbered from the one with most rows, so that busy sums share cache lines.
 #[derive(Debug)]
@@ -30,6 +24,7 @@ pub struct ItemIndex {
     ties: TieOrder,
     /// The sizes of the runs of items that have equally many rows.
     equally_popular: Vec<usize>,
+    pub(crate) sizes: Sizes,
     _memory: Reservation,
 }
 
@@ -95,31 +90,18 @@ impl Output for ItemIndex {
 
     fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
         let (ids, ties): (Texts, _) = (input.get()?, input.get()?);
-        let _memory = reserve(stage.engine(), ids.len(), ids.byte_count(), 0)?;
+        let sizes = Sizes { items: ids.len(), id_bytes: ids.byte_count(), ..Sizes::default() };
+        let _memory = sizes.reserve_index(stage.engine())?;
         stage.produced(ids.len());
-        Ok(Self { order: IdOrder::of(ids.iter()), ids, ties, equally_popular: Vec::new(), _memory })
+        Ok(Self {
+            order: IdOrder::of(ids.iter()),
+            ids,
+            ties,
+            equally_popular: Vec::new(),
+            sizes,
+            _memory,
+        })
     }
-}
-
-/// Refuses at once a budget that some later stage would find too small.
-fn reserve(
-    engine: &Engine,
-    items: usize,
-    id_bytes: usize,
-    most_rows: usize,
-) -> Result<Reservation> {
-    let (what, index) = (format!("{items} items"), items * INDEX_BYTES + id_bytes);
-    // A few items can be too much as well, and then their number alone explains nothing.
-    let cause = if most_rows * BYTES_PER_RATER > items * WORKING_BYTES {
-        format!("{what}, one of which has {most_rows} rows")
-    } else {
-        what.clone()
-    };
-    engine.check_room(
-        &cause,
-        index + items * WORKING_BYTES + id_bytes + most_rows * BYTES_PER_RATER + (4 << 20),
-    )?;
-    engine.reserve(&what, index)
 }
 
 /// As many rows as a task has room for.
@@ -223,7 +205,8 @@ pub(crate) fn run<S: RatingSplit>(
         stage.store((ids, counts)).map(|range| ranges.push(range))
     })?;
     u32::try_from(items).map_err(|_| Error::TooMany("items"))?;
-    let _memory = reserve(engine, items, id_bytes, most_rows as usize)?;
+    let sizes = Sizes { items, id_bytes, most_users: most_rows as usize, longest_history: 0 };
+    let _memory = sizes.reserve_index(engine)?;
 
     let (mut ids, mut counts) = (Texts::with_capacity(items, id_bytes), Vec::with_capacity(items));
     for range in ranges {
@@ -233,7 +216,7 @@ pub(crate) fn run<S: RatingSplit>(
     }
     let (ties, equally_popular) = number_by_popularity(counts);
     stage.produced(items);
-    Ok((ItemIndex { ids, order, ties, equally_popular, _memory }, rows, tallies))
+    Ok((ItemIndex { ids, order, ties, equally_popular, sizes, _memory }, rows, tallies))
 }
 
 fn number_by_popularity(rows_by_rank: Vec<u32>) -> (TieOrder, Vec<usize>) {

@@ -24,6 +24,7 @@ mod neighbor_lists;
 mod options;
 mod ranked_lists;
 mod repeats;
+mod room;
 
 pub use filter::{Filter, IndexSet};
 pub use id_order::IdOrder;

@@ -7,12 +7,14 @@ use bytemuck::{Pod, Zeroable};
 use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::shuffle::{Dictionary, Groups, KeyOrder, Reducer, Run};
 use itemcf_engine::{
-    Block, Engine, Error, Matrix, Result, Stage, Stored, Task, Texts, storable_as_bytes,
+    Block, Engine, Error, Matrix, Reservation, Result, Stage, Stored, Task, Texts,
+    storable_as_bytes,
 };
 
 use crate::item_id_index::Rows;
 use crate::kept::Output;
 use crate::repeats::{Merger, Repeats};
+use crate::room::Sizes;
 use crate::{HistoryOptions, IdOrder, ItemIndex, locality};
 
 pub(crate) const NAME: &str = "userVectors";
@@ -25,6 +27,7 @@ pub struct UserVectors {
     first_ids: Texts,
     order: IdOrder,
     repeats: Repeats,
+    _longest_row: Option<Arc<Reservation>>,
 }
 
 impl UserVectors {
@@ -99,6 +102,7 @@ impl UserVectors {
             first_ids: Texts::default(),
             order,
             repeats: Repeats::default(),
+            _longest_row: None,
         }
     }
 }
@@ -135,6 +139,36 @@ storable_as_bytes!((Observation));
 struct ToVectors<'j> {
     order: IdOrder,
     options: &'j HistoryOptions,
+    engine: &'j Engine,
+    sizes: Sizes,
+}
+
+impl ToVectors<'_> {
+    /// Takes one user's rows, and asks for memory if they outgrow the task's share.
+    fn gather(
+        &self,
+        user: &mut Groups<Observation, impl KeyOrder>,
+        merger: &mut Merger,
+    ) -> Result<Vec<Reservation>> {
+        let (mut rows, mut allowed, mut room) = (0, Sizes::rows_in_share(self.engine), Vec::new());
+        while let Some(part) = user.next_part() {
+            rows += part.values.len();
+            if rows > allowed {
+                match Sizes::reserve_rows(self.engine, rows / 4) {
+                    Err(Error::Memory { .. }) => break,
+                    more => room.push(more?),
+                }
+                allowed = rows + rows / 4;
+            }
+            merger.add(part.values);
+        }
+        if rows <= allowed {
+            return Ok(room);
+        }
+        drop(room);
+        rows += std::iter::from_fn(|| Some(user.next_part()?.values.len())).sum::<usize>();
+        Err(Sizes { longest_history: rows, ..self.sizes }.refusal(self.engine))
+    }
 }
 
 impl Reducer<Observation> for ToVectors<'_> {
@@ -153,9 +187,7 @@ impl Reducer<Observation> for ToVectors<'_> {
             (Texts::default(), Block::new(0, users.most_records().min(1 << 20)));
         let mut merger = Merger::new(self.options);
         while users.next_group() {
-            while let Some(part) = users.next_part() {
-                merger.add(part.values);
-            }
+            let _room = self.gather(users, &mut merger)?;
             let history = merger.take_history();
             if let Some(least) = self.options.least_nonzero_ratings {
                 history.retain(|entry| entry.value() != 0.0);
@@ -205,18 +237,25 @@ pub(crate) fn run(
     let runs = sort(&stage, rows, items, order)?;
 
     let mut users = UserVectors::without_ids(Matrix::new(Vec::new(), 0), order);
-    let (mut blocks, mut count) = (Vec::new(), 0);
-    stage.reduce(&ToVectors { order, options }, runs, |_, (ids, block, repeats)| {
-        users.repeats.merged_rows += repeats.merged_rows;
-        users.repeats.disputed_pairs += repeats.disputed_pairs;
-        if ids.is_empty() {
-            return Ok(());
-        }
-        let first = count;
-        count = u32::checked_add(count, ids.len() as u32).ok_or(Error::TooMany("users"))?;
-        blocks.push(stage.store_block(block.numbered_from(first))?);
-        users.push_ids(&stage, ids)
-    })?;
+    let (mut blocks, mut count, mut sizes) = (Vec::new(), 0, items.sizes);
+    stage.reduce(
+        &ToVectors { order, options, engine, sizes },
+        runs,
+        |_, (ids, block, repeats)| {
+            users.repeats.merged_rows += repeats.merged_rows;
+            users.repeats.disputed_pairs += repeats.disputed_pairs;
+            if ids.is_empty() {
+                return Ok(());
+            }
+            let (first, lengths) = (count, block.rows().map(|(_, history)| history.len()));
+            sizes.longest_history = lengths.fold(sizes.longest_history, usize::max);
+            count = u32::checked_add(count, ids.len() as u32).ok_or(Error::TooMany("users"))?;
+            blocks.push(stage.store_block(block.numbered_from(first))?);
+            users.push_ids(&stage, ids)
+        },
+    )?;
+    sizes.most_users = sizes.most_users.min(count as usize);
+    users._longest_row = Some(sizes.reserve_longest_row(engine)?.into());
     let ratings = Matrix::new(blocks, items.count());
     Ok(UserVectors { ratings: locality::regroup(&stage, items, ratings)?, ..users })
 }

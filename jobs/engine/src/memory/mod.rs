@@ -1,8 +1,9 @@
 //! One budget for the whole process.
 //!
-//! A fixed part is the program itself, and a quarter is what running tasks work in, which sets the
-//! size of blocks. The rest is a *pool*. Blocks stay in it while there is room, and go to disk when
-//! there is none, or when something that must be in memory asks for a [`Reservation`].
+//! A fixed part is the program itself, a twelfth is what the allocator keeps in hand, and a quarter
+//! is what running tasks work in, which sets the size of blocks. The rest is a *pool*. Blocks stay
+//! in it while there is room, and go to disk when there is none, or when something that must be in
+//! memory asks for a [`Reservation`].
 
 mod pool;
 mod spill_file;
@@ -76,11 +77,11 @@ impl Shares {
         }
         let workers = threads.min(budget / 4 / TASK_BYTES.start());
         let task_bytes = (budget / 4 / workers).min(*TASK_BYTES.end());
-        Ok(Self { budget, workers, task_bytes, pool_bytes: budget - budget / 4 - FIXED })
+        Ok(Self { budget, workers, task_bytes, pool_bytes: budget / 3 * 2 - FIXED })
     }
 
     /// The smallest budget, in whole MiB, whose pool holds that many bytes.
     pub fn budget_for(pool_bytes: usize) -> usize {
-        ((pool_bytes + FIXED).div_ceil(3) * 4).next_multiple_of(MIB).max(SMALLEST_BUDGET)
+        ((pool_bytes + FIXED).div_ceil(2) * 3).next_multiple_of(MIB).max(SMALLEST_BUDGET)
     }
 }

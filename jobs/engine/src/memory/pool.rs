@@ -44,18 +44,16 @@ impl Pool {
         self.shares.pool_bytes.saturating_sub(self.reserved.load(Relaxed))
     }
 
-    /// Fails, naming a budget that would do, if that much more could not be reserved.
-    pub fn check_room(&self, what: &str, bytes: usize) -> Result<()> {
-        if bytes <= self.room() {
-            return Ok(());
-        }
+    pub fn refusal(&self, what: &str, bytes: usize) -> Error {
         let enough = Shares::budget_for(self.reserved.load(Relaxed) + bytes);
-        Err(Error::Memory { budget: self.shares.budget, what: what.into(), enough })
+        Error::Memory { budget: self.shares.budget, what: what.into(), enough }
     }
 
     /// Moves blocks to disk until there is room.
     pub fn reserve(self: &Arc<Self>, what: &str, bytes: usize) -> Result<Reservation> {
-        self.check_room(what, bytes)?;
+        if bytes > self.room() {
+            return Err(self.refusal(what, bytes));
+        }
         self.reserved.fetch_add(bytes, Relaxed);
         let reservation = Reservation { pool: Arc::clone(self), bytes };
         while self.resident.load(Relaxed) > self.room() {

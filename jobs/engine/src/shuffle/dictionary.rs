@@ -10,30 +10,39 @@ use crate::prefetch::prefetch;
 
 /// Distinct keys, each with a code that counts from 0.
 pub struct Dictionary {
-    /// A power of two of them, at most half in use.
+    /// A power of two of them, about half in use at most.
     slots: Vec<Slot>,
     /// Seeded at random, so that no input can be built to collide.
     hasher: foldhash::quality::RandomState,
     pub(super) keys: Texts,
 }
 
-/// A key of up to eight bytes is its own `word`, so finding it never reads the stored keys.
 #[derive(Clone, Copy)]
+#[repr(C, packed(4))]
 struct Slot {
-    word: u64,
-    length: u32,
+    print: Print,
     code: u32,
 }
 
-/// Keys whose slots are fetched together.
-const PROBES: usize = 64;
-const EMPTY: Slot = Slot { word: 0, length: 0, code: u32::MAX };
+/// A short key is its own print, so finding it never reads the stored keys. A longer one has a hash.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(C, packed(4))]
+struct Print {
+    word: u64,
+    /// Three more bytes, and in the lowest one the length.
+    rest: u32,
+}
+
+const LONGEST_SHORT_KEY: usize = 11;
+/// Room for the keys whose slots are fetched together.
+pub(super) const NO_PROBES: [Probe; 64] = [Probe { key: &[], print: EMPTY.print, hash: 0 }; _];
+const EMPTY: Slot = Slot { print: Print { word: 0, rest: 0 }, code: u32::MAX };
 
 /// A key that has been hashed, and whose slot is on its way to the cache.
 #[derive(Clone, Copy)]
 pub(super) struct Probe<'k> {
     key: &'k [u8],
-    word: u64,
+    print: Print,
     hash: usize,
 }
 
@@ -46,8 +55,8 @@ impl Dictionary {
             keys: Texts::with_capacity(keys.len(), keys.byte_count()),
             ..Self::new()
         };
-        let mut keys = keys.iter();
-        while let probes @ [_, ..] = &dictionary.probe_some(&mut keys)[..] {
+        let (mut keys, mut room) = (keys.iter(), NO_PROBES);
+        while let probes @ [_, ..] = dictionary.probe_some(&mut keys, &mut room) {
             probes.iter().for_each(|&probe| _ = dictionary.code(probe));
         }
         dictionary
@@ -55,8 +64,8 @@ impl Dictionary {
 
     /// The codes of some keys, and `u32::MAX` for any that has none.
     pub fn codes_of<'k>(&self, mut keys: impl Iterator<Item = &'k [u8]>) -> Vec<u32> {
-        let mut codes = Vec::new();
-        while let probes @ [_, ..] = &self.probe_some(&mut keys)[..] {
+        let (mut codes, mut room) = (Vec::new(), NO_PROBES);
+        while let probes @ [_, ..] = self.probe_some(&mut keys, &mut room) {
             codes.extend(probes.iter().map(|&probe| self.search(probe).unwrap_or(EMPTY.code)));
         }
         codes
@@ -64,19 +73,32 @@ impl Dictionary {
 
     /// Starts to fetch the slots of the next few keys.
     #[inline(always)]
-    pub(super) fn probe_some<'k>(
+    pub(super) fn probe_some<'k, 'r>(
         &self,
         keys: &mut impl Iterator<Item = &'k [u8]>,
-    ) -> Vec<Probe<'k>> {
-        let mut probes = Vec::with_capacity(PROBES);
-        probes.extend(keys.take(PROBES).map(|key| self.probe(key)));
-        probes
+        room: &'r mut [Probe<'k>],
+    ) -> &'r [Probe<'k>] {
+        for count in 0..room.len() {
+            let Some(key) = keys.next() else { return &room[..count] };
+            room[count] = self.probe(key);
+        }
+        room
     }
 
-    /// The memory that it takes.
+    /// The memory that it takes, or will once it has grown, if it is about to.
     #[inline]
     pub(super) fn bytes(&self) -> usize {
-        size_of_val(&self.slots[..]) + self.keys.byte_count() + 8 * self.keys.len()
+        let tables = if 2 * self.keys.len() > self.slots.len() { 2 } else { 1 };
+        tables * size_of_val(&self.slots[..]) + self.keys.byte_count() + 8 * self.keys.len()
+    }
+
+    /// Takes the keys out, and keeps the room for as many again if that is within `most_bytes`.
+    pub(super) fn restart(&mut self, most_bytes: usize) -> Texts {
+        if size_of_val(&self.slots[..]) > most_bytes {
+            return std::mem::replace(self, Self::new()).keys;
+        }
+        self.slots.fill(EMPTY);
+        std::mem::take(&mut self.keys)
     }
 
     pub(super) fn new() -> Self {
@@ -85,31 +107,36 @@ impl Dictionary {
 
     #[inline(always)]
     pub(super) fn probe<'k>(&self, key: &'k [u8]) -> Probe<'k> {
-        let word = short_key_word(key).unwrap_or_else(|| self.hasher.hash_one(key));
-        let hash = self.hasher.hash_one(word) as usize;
+        let hashed = || Print { word: self.hasher.hash_one(key), rest: u32::MAX };
+        let print = short_key_print(key).unwrap_or_else(hashed);
+        let hash = self.hash(print);
         prefetch(self.slots.as_ptr().wrapping_add(hash & (self.slots.len() - 1)));
-        Probe { key, word, hash }
+        Probe { key, print, hash }
+    }
+
+    #[inline(always)]
+    fn hash(&self, Print { word, rest }: Print) -> usize {
+        self.hasher.hash_one((word, rest)) as usize
     }
 
     /// The key's code. Codes count distinct keys from 0.
     #[inline(always)]
     pub(super) fn code(&mut self, probe: Probe) -> u32 {
-        self.search(probe).unwrap_or_else(|place| self.insert(place, probe.key, probe.word))
+        self.search(probe).unwrap_or_else(|place| self.insert(place, probe.key, probe.print))
     }
 
     /// The key's code, or else the empty slot where it belongs.
     #[inline(always)]
-    fn search(&self, Probe { key, word, hash }: Probe) -> Result<u32, usize> {
-        let (mask, length) = (self.slots.len() - 1, key.len() as u32);
+    fn search(&self, Probe { key, print, hash }: Probe) -> Result<u32, usize> {
+        let mask = self.slots.len() - 1;
         let mut place = hash & mask;
         loop {
             let slot = self.slots[place];
             if slot.code == EMPTY.code {
                 return Err(place);
             }
-            if slot.word == word
-                && slot.length == length
-                && (length <= 8 || self.keys.get(slot.code as usize) == key)
+            if slot.print == print
+                && (key.len() <= LONGEST_SHORT_KEY || self.keys.get(slot.code as usize) == key)
             {
                 return Ok(slot.code);
             }
@@ -118,11 +145,12 @@ impl Dictionary {
     }
 
     #[inline(never)]
-    fn insert(&mut self, place: usize, key: &[u8], word: u64) -> u32 {
+    fn insert(&mut self, place: usize, key: &[u8], print: Print) -> u32 {
         let code = self.keys.len() as u32;
-        self.slots[place] = Slot { word, length: key.len() as u32, code };
+        self.slots[place] = Slot { print, code };
         self.keys.push(key);
-        if 2 * self.keys.len() > self.slots.len() {
+        // A little past half, so that a task that has no room for more stops first.
+        if 16 * self.keys.len() > 9 * self.slots.len() {
             self.grow();
         }
         code
@@ -132,7 +160,7 @@ impl Dictionary {
         let mask = 2 * self.slots.len() - 1;
         for slot in std::mem::replace(&mut self.slots, vec![EMPTY; mask + 1]) {
             if slot.code != EMPTY.code {
-                let mut place = self.hasher.hash_one(slot.word) as usize & mask;
+                let mut place = self.hash(slot.print) & mask;
                 while self.slots[place].code != EMPTY.code {
                     place = (place + 1) & mask;
                 }
@@ -142,13 +170,18 @@ impl Dictionary {
     }
 }
 
-/// Every byte of a short key, in overlapping loads. With its length, this identifies the key.
+/// Every byte of a short key, in overlapping loads, since a branch on its length is hard to predict.
 #[inline(always)]
-fn short_key_word(key: &[u8]) -> Option<u64> {
-    if let (Some(first), Some(last)) = (key.first_chunk(), key.last_chunk()) {
-        let (first, last) = (u32::from_le_bytes(*first), u32::from_le_bytes(*last));
-        return (key.len() <= 8).then_some(u64::from(first) | u64::from(last) << 32);
-    }
-    let byte = |at: usize| key.get(at).copied().map_or(0, u64::from);
-    Some(byte(0) | byte(key.len() / 2) << 8 | byte(key.len().wrapping_sub(1)) << 16)
+fn short_key_print(key: &[u8]) -> Option<Print> {
+    let length = key.len();
+    let Some(last) = length.checked_sub(4) else {
+        let byte = |at: usize| key.get(at).copied().map_or(0, u64::from);
+        let word = byte(0) | byte(length / 2) << 8 | byte(length.wrapping_sub(1)) << 16;
+        return Some(Print { word, rest: length as u32 });
+    };
+    let four = |at: usize| key[at..].first_chunk().copied().map_or(0, u32::from_le_bytes);
+    (length <= LONGEST_SHORT_KEY).then(|| Print {
+        word: u64::from(four(0)) | u64::from(four(last.min(4))) << 32,
+        rest: four(last) & !0xff | length as u32,
+    })
 }

@@ -1,7 +1,10 @@
 //! A map task's output buffer. Each distinct key is stored once, and records refer to it by code.
 
 use super::Value;
-use super::dictionary::Dictionary;
+use std::mem::take;
+
+use super::dictionary::{Dictionary, NO_PROBES};
+use crate::prefetch::prefetch;
 use crate::{Counters, Stage, Storable, Texts, storable_fields};
 
 /// Folds a value into the one kept so far. It must be associative.
@@ -92,10 +95,16 @@ impl<V: Value> Emitter<V> {
         mut keys: impl Iterator<Item = &'k [u8]>,
         mut value: impl FnMut(usize, u32) -> V,
     ) {
-        let mut places = 0..;
-        while let probes @ [_, ..] = &self.dictionary.probe_some(&mut keys)[..] {
-            for (&probe, place) in probes.iter().zip(&mut places) {
-                let code = self.dictionary.code(probe);
+        let (mut places, mut room) = (0.., NO_PROBES);
+        while let probes @ [_, ..] = self.dictionary.probe_some(&mut keys, &mut room) {
+            let mut codes = [0; NO_PROBES.len()];
+            for (&probe, code) in probes.iter().zip(&mut codes) {
+                *code = self.dictionary.code(probe);
+                if self.combiner.is_some() {
+                    prefetch(self.values.as_ptr().wrapping_add(*code as usize));
+                }
+            }
+            for (&code, place) in codes[..probes.len()].iter().zip(&mut places) {
                 self.store(code, value(place, code));
             }
         }
@@ -129,13 +138,15 @@ impl<V: Value> Emitter<V> {
 
     /// Empties the buffer, and counts what went through it.
     pub fn take(&mut self, counters: &mut Counters) -> MapOutput<V> {
-        let Self { dictionary, emitted, codes, values, .. } =
-            std::mem::replace(self, Self::new(self.combiner, self.limit));
+        let keys = self.dictionary.restart(if self.is_full() { self.limit / 4 * 3 } else { 0 });
+        let (emitted, codes, values) =
+            (take(&mut self.emitted), take(&mut self.codes), take(&mut self.values));
+        self.heap_bytes = 0;
         counters.add("MAP_OUTPUT_RECORDS", emitted);
         if self.combiner.is_some() {
             counters.add("COMBINE_INPUT_RECORDS", emitted);
             counters.add("COMBINE_OUTPUT_RECORDS", values.len() as u64);
         }
-        MapOutput { keys: dictionary.keys, codes, values }
+        MapOutput { keys, codes, values }
     }
 }

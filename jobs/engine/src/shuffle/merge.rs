@@ -65,7 +65,9 @@ impl<'o, V: Value, O: KeyOrder> Merge<'o, V, O> {
     #[inline]
     pub fn advance(&mut self) {
         let run = self.tree[0].run;
-        self.cursors[run].keys.start += 1;
+        let Cursor { page, keys, .. } = &mut self.cursors[run];
+        page.prefetch_after(keys.start);
+        keys.start += 1;
         let (mut winner, mut node) = (self.player(run), (self.cursors.len() + run) / 2);
         while node > 0 {
             let other = self.tree[node];

@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use super::{KeyOrder, MapOutput, Value};
+use crate::prefetch::prefetch;
 use crate::{Result, Stage, Storable, Stored, Texts, storable_fields};
 
 /// Consecutive keys of one partition. A key's values may go on in the next page.
@@ -17,6 +18,14 @@ pub(super) struct Page<V> {
 storable_fields!(<V: Storable> for (Page<V>) { keys, ends, values });
 
 impl<V> Page<V> {
+    /// A merge reads more pages at once than the processor can follow by itself.
+    #[inline]
+    pub fn prefetch_after(&self, key: usize) {
+        self.keys.prefetch_after(key);
+        prefetch(self.ends.as_ptr().wrapping_add(key + 16));
+        prefetch(self.values(key).as_ptr_range().end.wrapping_byte_add(64));
+    }
+
     #[inline]
     pub fn values(&self, key: usize) -> &[V] {
         let start = key.checked_sub(1).map_or(0, |before| self.ends[before]);
