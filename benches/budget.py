@@ -41,7 +41,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*", default=USUAL)
     parser.add_argument("--seed", type=int, default=1)
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     print("| Data | Budget | Seconds | Over unbounded | Peak RSS / budget | Item pairs, 10^9 |")
     print("| --- | ---: | ---: | ---: | ---: | ---: |")
     for entry in args.sets:

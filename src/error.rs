@@ -19,6 +19,11 @@ pub enum Error {
     /// The model has no such item.
     #[error("unknown item {}", quoted(.0))]
     UnknownItem(String),
+    /// A user's list was asked of a model that was saved without histories.
+    #[error(
+        "the model was saved without histories, so it knows no user\n  hint: supply the history with the query, or train it with histories"
+    )]
+    NoHistories,
     /// The engine was cancelled.
     #[error("interrupted")]
     Interrupted,

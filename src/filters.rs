@@ -1,11 +1,11 @@
 //! Allow and deny lists for a batch job, by id.
 
 use foldhash::HashMap;
-use itemcf_stages::IndexSet;
+use itemcf_stages::{IndexSet, Stock};
 use serde::Serialize;
 
 use crate::read::{IdList, PairList};
-use crate::{Filter, Ratings, Result};
+use crate::{Error, Filter, Ratings, Result};
 
 /// Who gets a list and what it may hold. They apply before the cut, and change no score.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +40,17 @@ impl FilterMatch {
     pub fn new(filter: &'static str, listed: usize, matched: usize) -> Self {
         Self { filter, listed, matched }
     }
+
+    /// Fails for an allow list that matches nothing, which is more likely a fault than a wish.
+    pub fn check_allows_any(&self) -> Result<()> {
+        let Self { filter, listed, matched: 0 } = self else { return Ok(()) };
+        if !filter.starts_with("only") {
+            return Ok(());
+        }
+        Err(Error::Value(format!(
+            "--{filter} matches nothing in the ratings, with its {listed} lines\n  hint: check that the file is whole, and spells ids as the ratings do"
+        )))
+    }
 }
 
 impl Filters {
@@ -57,7 +68,8 @@ impl Filters {
             Some(set(filter, list.as_ref()?.iter().map(find_item).collect()))
         };
         let only_items = items("only-items", &self.only_items);
-        let exclude_items = items("exclude-items", &self.exclude_items).unwrap_or_default();
+        let exclude_items = items("exclude-items", &self.exclude_items);
+        let stock = Stock::new(ratings.items.count(), only_items, exclude_items);
 
         let mut pairs = |filter, list: &Option<PairList>| -> Result<_> {
             let Some(PairList(pairs)) = list else { return Ok(None) };
@@ -76,6 +88,6 @@ impl Filters {
         };
         let only_pairs = pairs("only-pairs", &self.only_pairs)?;
         let exclude_pairs = pairs("exclude-pairs", &self.exclude_pairs)?.unwrap_or_default();
-        Ok((Filter { only_users, only_items, exclude_items, only_pairs, exclude_pairs }, matches))
+        Ok((Filter { only_users, stock, only_pairs, exclude_pairs }, matches))
     }
 }

@@ -120,7 +120,7 @@ impl KeptStages {
 
     pub(crate) fn restore(&self, engine: &Engine) -> Result<Option<Ratings>> {
         let Some(mut file) = self.open(SUMMARY, "")? else { return Ok(None) };
-        let json = Reader(&mut file).get::<String>().ok();
+        let json = Reader::new(&mut file).get::<String>().ok();
         let Some(summary) = json.and_then(|json| serde_json::from_str::<ReadSummary>(&json).ok())
         else {
             return Ok(self.damaged(SUMMARY).map(|()| None)?);
@@ -132,7 +132,7 @@ impl KeptStages {
     pub(crate) fn keep(&self, ratings: &Ratings) -> Result<()> {
         kept::save_histories(self, &ratings.items, &ratings.users)?;
         Ok(self.save(SUMMARY, "", &|out| {
-            Writer(out).put(&serde_json::json!(*ratings.summary).to_string())
+            Writer::new(out).put(&serde_json::json!(*ratings.summary).to_string())
         })?)
     }
 

@@ -20,11 +20,13 @@
 //! These calls use every core. Their counterparts that take an [`Engine`] let the caller choose
 //! the threads, follow progress and cancel.
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod error;
 mod filters;
 pub mod kept;
 mod model;
-mod query;
 mod ratings;
 pub mod read;
 mod recommender;
@@ -35,10 +37,12 @@ pub use filters::{FilterMatch, Filters};
 pub use itemcf_engine::{self as engine, Engine};
 pub use itemcf_formats as formats;
 pub use itemcf_stages::{
-    Duplicates, Filter, ListOptions, NeighborLists, NeighborsOf, RankedLists, RatingScale, Scoring,
-    similarity,
+    Duplicates, Filter, ListOptions, Listed, NeighborLists, NeighborsOf, RankedLists, RatingScale,
+    Scoring, similarity,
 };
-pub use model::Model;
-pub use query::{Query, Recommendations, ScoredItem};
+pub use model::{
+    FORMAT_VERSION, Meaning, Model, ModelFile, ModelInfo, Query, Reason, Recommendations,
+    ScoredItem, Settings, Source,
+};
 pub use ratings::Ratings;
 pub use recommender::Recommender;

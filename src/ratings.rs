@@ -7,7 +7,7 @@ use itemcf_stages::{ItemIndex, UserVectors};
 
 use crate::kept::KeptStages;
 use crate::read::{self, ReadOptions, ReadSummary};
-use crate::{Engine, Result};
+use crate::{Engine, Meaning, Result};
 
 /// Every user's history: the output of stages 1 and 2. Cloning shares it.
 #[derive(Clone, Debug)]
@@ -15,12 +15,19 @@ pub struct Ratings {
     pub(crate) items: Arc<ItemIndex>,
     pub(crate) users: Arc<UserVectors>,
     pub(crate) summary: Arc<ReadSummary>,
-    kept: Option<Arc<KeptStages>>,
+    pub(crate) meaning: Arc<Meaning>,
+    pub(crate) kept: Option<Arc<KeptStages>>,
 }
 
 impl Ratings {
     pub(crate) fn new(items: ItemIndex, users: UserVectors, summary: ReadSummary) -> Self {
-        Self { items: items.into(), users: users.into(), summary: summary.into(), kept: None }
+        Self {
+            items: items.into(),
+            users: users.into(),
+            summary: summary.into(),
+            meaning: Arc::default(),
+            kept: None,
+        }
     }
 
     pub(crate) fn context<'c>(&'c self, engine: &'c Engine) -> Context<'c> {
@@ -39,7 +46,7 @@ impl Ratings {
 
     /// Reads some files with these options.
     pub fn read(engine: &Engine, inputs: &Listing, options: &ReadOptions) -> Result<Self> {
-        read::files(engine, inputs, options)
+        Ok(read::files(engine, inputs, options)?.meant_as(options))
     }
 
     /// Like [`read`](Self::read), but this and every later stage on these ratings goes to `kept`,
@@ -55,7 +62,7 @@ impl Ratings {
                 .and_then(|ratings| kept.keep(&ratings).map(|()| ratings))
         };
         let ratings = kept.restore(engine)?.map_or_else(read, Ok)?;
-        Ok(Self { kept: Some(kept), ..ratings })
+        Ok(Self { kept: Some(kept), ..ratings.meant_as(options) })
     }
 
     /// Takes `(user, item, rating)` rows. A repeated pair keeps its last rating.
@@ -69,6 +76,40 @@ impl Ratings {
         rows: impl IntoIterator<Item = (U, I, f32)>,
     ) -> Result<Self> {
         read::rows(&Engine::new(None)?, rows.into_iter())
+    }
+
+    /// Takes a sparse matrix with a row for each user and a column for each item, whose numbers
+    /// from 0 are the ids. A stored 0 is an item that was seen, and counts for nothing else.
+    ///
+    /// ```
+    /// let matrix = sprs::CsMat::new((2, 3), vec![0, 2, 3], vec![0, 2, 2], vec![5.0, 3.0, 4.0]);
+    /// assert_eq!(itemcf::Ratings::from_sprs(matrix.view())?.summary().used, 3);
+    /// # Ok::<(), itemcf::Error>(())
+    /// ```
+    #[cfg(feature = "sprs")]
+    pub fn from_sprs<I: sprs::SpIndex, P: sprs::SpIndex>(
+        matrix: sprs::CsMatViewI<f32, I, P>,
+    ) -> Result<Self> {
+        Self::from_rows(
+            matrix.iter().map(|(&rating, (user, item))| (user.index(), item.index(), rating)),
+        )
+    }
+
+    /// Takes a dense matrix, laid out as for [`from_sprs`](Self::from_sprs). 0 and NaN are no rating.
+    ///
+    /// ```
+    /// let matrix = ndarray::array![[5.0, 0.0, 3.0], [f32::NAN, 0.0, 4.0]];
+    /// assert_eq!(itemcf::Ratings::from_ndarray(matrix.view())?.summary().used, 3);
+    /// # Ok::<(), itemcf::Error>(())
+    /// ```
+    #[cfg(feature = "ndarray")]
+    pub fn from_ndarray(matrix: ndarray::ArrayView2<f32>) -> Result<Self> {
+        let rated = matrix.indexed_iter().filter(|&(_, &rating)| rating != 0.0 && !rating.is_nan());
+        Self::from_rows(rated.map(|((user, item), &rating)| (user, item, rating)))
+    }
+
+    fn meant_as(self, options: &ReadOptions) -> Self {
+        Self { meaning: Meaning::of(options, &self.summary).into(), ..self }
     }
 
     /// What was read, and what became of every row.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use itemcf_stages::{ModelOptions, ScoringRule, chain};
 
 use crate::similarity::{Balanced, Similarity};
-use crate::{Engine, Error, Model, NeighborsOf, Ratings, Result, Scoring};
+use crate::{Engine, Error, Model, ModelInfo, NeighborsOf, Ratings, Result, Scoring};
 
 /// The settings of a model. Each of them can change results.
 #[derive(Clone)]
@@ -129,12 +129,14 @@ impl Recommender {
 
     /// [`fit`](Self::fit), on the caller's engine.
     pub fn fit_on(&self, engine: &Engine, ratings: Ratings) -> Result<Model> {
-        let similarities = chain::train(ratings.context(engine), &self.checked_options()?)?;
-        let measure = &self.options.measure;
+        let options = self.checked_options()?;
+        let (similarities, measure) =
+            (chain::train(ratings.context(engine), &options)?, &options.measure);
         let Self { scoring, least_terms, strongest, .. } = *self;
         let rule =
             ScoringRule { scoring, least_terms, strongest, rating_scale: measure.rating_scale() };
-        Ok(Model::new(ratings, similarities, rule))
+        let info = ModelInfo::new(&ratings.summary, &ratings.meaning, &options, rule);
+        Ok(Model::new(ratings, similarities, info))
     }
 
     /// Stage 3 alone, for ratings whose stages are kept: the rest of Mahout's first phase.

@@ -1,8 +1,9 @@
 //! The Rust API.
 
 use itemcf::engine::Cancel;
+use itemcf::read::{IdList, Listing, ReadOptions};
 use itemcf::similarity::{Cooccurrence, ItemStats, Similarity};
-use itemcf::{Engine, Error, Model, Query, Ratings, Recommender};
+use itemcf::{Duplicates, Engine, Error, Model, Query, Ratings, Recommender, Scoring};
 
 fn tutorial(recommender: Recommender) -> Model {
     recommender.fit(Ratings::from_path("data/item.csv").unwrap()).unwrap()
@@ -33,6 +34,46 @@ fn queries_filter_before_the_cut_and_report_what_is_unknown() {
     assert_eq!(model.recommend(&basket()).unwrap().unknown_items, ["gone"]);
     assert!(matches!(model.recommend(&Query::user("nobody")), Err(Error::UnknownUser(_))));
     assert!(matches!(model.similar("gone", 3), Err(Error::UnknownItem(_))));
+}
+
+#[test]
+fn a_stock_applies_to_every_kind_of_query() {
+    let (only, gone) = (IdList::from_iter(["101", "104", "106"]), IdList::from_iter(["101"]));
+    let model =
+        tutorial(Recommender::new().similarity(Cooccurrence)).with_stock(Some(&only), Some(&gone));
+    let ids = |query| Vec::from_iter(list(&model, query).into_iter().map(|(id, _)| id));
+    assert_eq!(ids(Query::history(["107"])), ["104"]);
+    assert_eq!(ids(Query::history(["107"]).fill_popular(true)), ["104", "106"]);
+    assert_eq!(ids(Query::user("nobody").fill_popular(true).only(["106", "102"])), ["106"]);
+    assert_eq!(ids(Query::similar_to("102").exclude(["104"])), ["106"]);
+}
+
+#[test]
+fn newer_events_are_merged_as_the_rows_were() {
+    for (duplicates, rating, expected) in [
+        (Duplicates::Last, Some(4.0), 3.0),
+        (Duplicates::Last, None, 4.0),
+        (Duplicates::Max, Some(4.0), 4.0),
+        (Duplicates::Sum, Some(4.0), 7.0),
+        (Duplicates::Sum, None, 5.0),
+    ] {
+        let mut options = ReadOptions::default();
+        (options.duplicates, options.neutral_rating) = (Some(duplicates), 1.0);
+        let (engine, inputs) =
+            (Engine::new(None).unwrap(), Listing::new(&["data/item.csv"]).unwrap());
+        let ratings = Ratings::read(&engine, &inputs, &options).unwrap();
+        let model = Recommender::new().similarity(Cooccurrence).fit(ratings).unwrap();
+        // Of user 1's items only 101, rated 5, has met 107, and only once.
+        let query = Query::user(1).plus_rated([(101, rating)]).only([107]);
+        assert_eq!(list(&model, query), [("107".into(), expected)], "{duplicates:?}");
+    }
+}
+
+#[test]
+fn a_basket_without_ratings_is_ranked_by_sums_even_where_ratings_are_averaged() {
+    let summed = Recommender::new().similarity(Cooccurrence);
+    let (averaged, basket) = (summed.clone().scoring(Scoring::Average), Query::history([106]));
+    assert_eq!(list(&tutorial(averaged), basket.clone()), list(&tutorial(summed), basket));
 }
 
 /// A measure that uses every hook: wide weights, user weights, a direction and scaled rows.

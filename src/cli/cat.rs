@@ -3,10 +3,10 @@
 use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use itemcf::formats::table::{Comments, Table, TableOptions, Wanted};
-use itemcf::formats::{Error as FileError, Listing, Source, open_text, read_error};
-use itemcf::read::ReadOptions;
-use itemcf::{Engine, Result, kept, write};
+use crate::formats::table::{Comments, Table, TableOptions, Wanted};
+use crate::formats::{Error as FileError, Listing, Source, open_text, read_error};
+use crate::read::ReadOptions;
+use crate::{Engine, Result, kept, write};
 
 struct Printer(BufWriter<std::io::StdoutLock<'static>>);
 
@@ -22,7 +22,7 @@ pub fn run(paths: &[PathBuf]) -> Result<()> {
     out.0.flush().map_err(failed)
 }
 
-fn failed(error: std::io::Error) -> itemcf::Error {
+fn failed(error: std::io::Error) -> crate::Error {
     FileError::io("standard output", "write", &error).into()
 }
 

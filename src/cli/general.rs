@@ -5,18 +5,18 @@ use std::io::Write as _;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use crate::engine::{Cancel, Counters};
+use crate::formats::commit::{Destination, Outlet, Shape};
+use crate::formats::sequence_file::Layout;
+use crate::formats::{Listing, lzo};
+use crate::read::ReadOptions;
+use crate::{Engine, Result};
 use indicatif::HumanCount;
-use itemcf::engine::{Cancel, Counters};
-use itemcf::formats::commit::{Destination, Outlet, Shape};
-use itemcf::formats::sequence_file::Layout;
-use itemcf::formats::{Listing, lzo};
-use itemcf::read::ReadOptions;
-use itemcf::{Engine, Result};
 use itemcf_text::{CountValues, Input, Settings, WordCount, run_on};
 use serde_json::{Map, json};
 
-use crate::running::Running;
-use crate::summary_file::{MARK, SummaryFile};
+use crate::cli::running::Running;
+use crate::cli::summary_file::{MARK, SummaryFile};
 
 /// Hadoop's groups and titles, in its order, and the counter behind each.
 const HADOOP_COUNTERS: [(&str, &[(&str, &str)]); 3] = [
@@ -98,7 +98,7 @@ impl GeneralJob {
             Work::Count(column, options) => {
                 let is_given = |name: &str| {
                     column.parse::<usize>().is_err()
-                        && itemcf::formats::table::is_same_name(name, column)
+                        && crate::formats::table::is_same_name(name, column)
                 };
                 let is_known_name = |name: &str| is_given(name) || options.knows_column(name);
                 run_on(
@@ -167,16 +167,14 @@ pub fn index_lzo(inputs: &[PathBuf], quiet: bool) -> Result<()> {
     let sources: Vec<_> =
         listing.sources().iter().filter(|source| source.path().is_none_or(is_meant)).collect();
     if sources.is_empty() {
-        return Err(itemcf::formats::Error::data(
-            inputs[0].display(),
-            "there is no .lzo file here",
-        )
-        .into());
+        return Err(
+            crate::formats::Error::data(inputs[0].display(), "there is no .lzo file here").into()
+        );
     }
     for source in sources {
         let blocks = lzo::write_index(source)?;
         if !quiet {
-            crate::say(format_args!("indexed {blocks} blocks of {source}"));
+            crate::cli::say(format_args!("indexed {blocks} blocks of {source}"));
         }
     }
     Ok(())

@@ -5,25 +5,29 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use itemcf::engine::Cancel;
-use itemcf::formats::commit::Destination;
-use itemcf::formats::{Error as FileError, Listing};
-use itemcf::kept::KeptStages;
-use itemcf::read::{Encoding, ReadOptions, ReadSummary};
-use itemcf::write::{Output, OutputOptions, Written};
-use itemcf::{
-    Engine, Error, Filter, FilterMatch, Filters, ListOptions, NeighborLists, Ratings, Recommender,
-    Result,
+use super::report::Report;
+use super::running::Running;
+use super::size_guard::SizeGuard;
+use super::summary_file::SummaryFile;
+use crate::engine::Cancel;
+use crate::formats::Listing;
+use crate::formats::commit::Destination;
+use crate::kept::KeptStages;
+use crate::read::{Encoding, ReadOptions};
+use crate::write::{Lists, Output, OutputOptions, Written};
+use crate::{
+    Engine, Error, Filter, FilterMatch, Filters, ListOptions, Model, ModelFile, NeighborLists,
+    Query, Ratings, Recommender, Result, Scoring,
 };
-
-use crate::report::Report;
-use crate::running::Running;
-use crate::summary_file::SummaryFile;
 
 /// A checked command line.
 #[derive(Default)]
 pub struct Job {
     pub inputs: Vec<PathBuf>,
+    /// A model to open instead of fitting one. The inputs, if any, replace its histories.
+    pub model: Option<PathBuf>,
+    /// How that model scores, if not as it was trained to.
+    pub scoring: Option<Scoring>,
     /// Other files that were read for it, which no output may replace.
     pub side_files: Vec<PathBuf>,
     pub reading: ReadOptions,
@@ -43,107 +47,75 @@ pub struct Job {
 
 /// A result, and where it goes.
 pub struct Wanted {
-    pub lists: Lists,
+    pub content: Content,
     pub path: PathBuf,
     pub options: OutputOptions,
 }
 
-#[derive(Clone, Copy)]
-pub enum Lists {
-    Recommendations { top: usize, keep_seen: bool },
+pub enum Content {
+    /// The job's filters are put in once their ids are known.
+    Recommendations(ListOptions),
     Neighbors(NeighborLists),
+    Answer(Query),
+    Model {
+        keeps_histories: bool,
+    },
+}
+
+enum Claim {
+    Lists(Box<Output>),
+    Model(Box<ModelFile>),
 }
 
 impl Job {
-    pub fn run(self, cancel: Cancel) -> Result<()> {
+    pub fn run(mut self, cancel: Cancel) -> Result<()> {
         let started = Instant::now();
         let (engine, bars) = self.running.engine(cancel)?;
-        // Later phases read only what earlier ones left, so the input may be gone by now.
-        let mut inputs = Listing::new(&self.inputs).or_else(|error| {
-            if self.first_phase() > 0 { Ok(Listing::default()) } else { Err(error) }
-        })?;
-        self.side_files.iter().for_each(|path| inputs.protect(path));
+        let inputs = self.list_inputs()?;
         self.check_outputs_apart()?;
-        let claim = |wanted: &Wanted| Output::claim(&wanted.path, &wanted.options, &inputs);
-        let mut outputs = self.results.iter().map(claim).collect::<Result<Vec<_>>>()?;
+        let claims = self.results.iter().map(|wanted| wanted.claim(&inputs));
+        let mut claims = claims.collect::<Result<Vec<_>>>()?;
         let overwrite = self.results.iter().any(|wanted| wanted.options.overwrite);
         let summary_file = SummaryFile::claim(self.running.summary.as_deref(), overwrite, &inputs)?;
         let kept = self.kept_stages(&inputs)?;
 
-        let ratings = match &kept {
-            Some(kept) => {
+        let opened = self.open_model(&engine, &inputs)?;
+        let ratings = match (&opened, &kept) {
+            (Some(model), _) => model.ratings().clone(),
+            (None, Some(kept)) => {
                 Ratings::read_or_resume(&engine, &inputs, &self.reading, Arc::clone(kept))?
             }
-            None => Ratings::read(&engine, &inputs, &self.reading)?,
+            (None, None) => Ratings::read(&engine, &inputs, &self.reading)?,
         };
-        for output in &outputs {
-            self.check_size(ratings.summary(), output)?;
-            output.check_ids(&ratings)?;
-        }
         let (filter, matches) = self.resolve_filters(&ratings)?;
-        let written = self.write_results(&engine, &ratings, &filter, &mut outputs)?;
+        for wanted in &mut self.results {
+            if let Content::Recommendations(options) = &mut wanted.content {
+                options.filter = filter.clone();
+            }
+        }
+        self.check_claims(&ratings, &filter, &claims)?;
+        let written = if self.phases.as_ref().is_some_and(|phases| *phases.end() == 0) {
+            self.recommender.prepare_on(&engine, &ratings).map(|()| None)?
+        } else {
+            let fit = || self.recommender.fit_on(&engine, ratings.clone());
+            self.write_results(&engine, &opened.map_or_else(fit, Ok)?, &filter, &mut claims)?
+        };
         bars.clear();
 
-        let (read, stages, notes) = (
-            ratings.summary(),
-            engine.take_reports(),
-            kept.map(|kept| kept.notes()).unwrap_or_default(),
-        );
-        let report = Report {
-            job: &self,
-            read,
-            matches,
-            stages,
-            notes,
-            written,
-            elapsed: started.elapsed(),
-        };
+        let (stages, notes) =
+            (engine.take_reports(), kept.map(|kept| kept.notes()).unwrap_or_default());
+        let (read, elapsed) = (ratings.summary(), started.elapsed());
+        let report = Report { job: &self, read, matches, stages, notes, written, elapsed };
         let summary = report.to_json();
         // Ctrl-C also ends the program that feeds a pipe, and what it had sent looks whole.
         engine.cancel().check()?;
-        let commit =
-            || outputs.into_iter().rev().try_for_each(|output| output.commit(summary.clone()));
-        summary_file.commit_after(&summary, commit)?;
+        let commit = |claim| match claim {
+            Claim::Lists(output) => output.commit(summary.clone()),
+            Claim::Model(file) => file.commit(),
+        };
+        summary_file.commit_after(&summary, || claims.into_iter().rev().try_for_each(commit))?;
         report.print();
         Ok(())
-    }
-
-    fn first_phase(&self) -> u32 {
-        self.phases.as_ref().map_or(0, |phases| *phases.start())
-    }
-
-    fn kept_stages(&self, inputs: &Listing) -> Result<Option<Arc<KeptStages>>> {
-        let Some(folder) = &self.keep_stages else { return Ok(None) };
-        let kept = KeptStages::new(folder, inputs, &self.reading)?;
-        Ok(Some(Arc::new(if self.first_phase() > 0 {
-            kept.requiring(self.first_phase() > 1)
-        } else {
-            kept
-        })))
-    }
-
-    /// Runs stages 3 to 8, and gives the account of the main result if there is one.
-    fn write_results(
-        &self,
-        engine: &Engine,
-        ratings: &Ratings,
-        filter: &Filter,
-        outputs: &mut [Output],
-    ) -> Result<Option<Written>> {
-        if self.phases.as_ref().is_some_and(|phases| *phases.end() == 0) {
-            return self.recommender.prepare_on(engine, ratings).map(|()| None);
-        }
-        let model = self.recommender.fit_on(engine, ratings.clone())?;
-        let write = |(wanted, output): (&Wanted, &mut Output)| match wanted.lists {
-            Lists::Recommendations { top, keep_seen } => output.write_recommendations(
-                engine,
-                &model,
-                &ListOptions { top, keep_seen, filter: filter.clone() },
-            ),
-            Lists::Neighbors(which) => output.write_neighbors(engine, &model, which),
-        };
-        let written: Vec<_> = self.results.iter().zip(outputs).map(write).collect::<Result<_>>()?;
-        Ok(written.first().copied())
     }
 
     /// Reads a list of ids in the ratings' encoding, and keeps any output from replacing it.
@@ -156,30 +128,51 @@ impl Job {
         path.map(|path| read(&path, self.reading.encoding)).transpose()
     }
 
-    /// The inputs in one spelling, by which the next run knows that it has the same ones.
-    pub fn absolute_inputs(&self) -> Vec<String> {
-        // The last name is not followed: a link to the newest export is the same input every day.
-        let resolved = |path: &PathBuf| {
-            let absolute = std::path::absolute(path).ok().filter(|_| path != Path::new("-"))?;
-            let folder = absolute.parent()?;
-            Some(
-                folder.canonicalize().unwrap_or_else(|_| folder.into()).join(absolute.file_name()?),
-            )
-        };
-        let spelt = |path: &PathBuf| resolved(path).as_ref().unwrap_or(path).display().to_string();
-        let mut inputs: Vec<_> = self.inputs.iter().map(spelt).collect();
-        inputs.sort();
-        inputs
+    pub fn size_guard(&self) -> SizeGuard<'_> {
+        let inputs = if self.inputs.is_empty() { self.model.as_slice() } else { &self.inputs };
+        SizeGuard { inputs, min_rows: self.min_rows, allow_shrink: self.allow_shrink }
+    }
+
+    pub fn list_inputs(&self) -> Result<Listing> {
+        // Later phases read only what earlier ones left, so the input may be gone by now.
+        let mut inputs = Listing::new(&self.inputs).or_else(|error| {
+            if self.first_phase() > 0 { Ok(Listing::default()) } else { Err(error) }
+        })?;
+        self.side_files.iter().chain(&self.model).for_each(|path| inputs.protect(path));
+        Ok(inputs)
+    }
+
+    fn first_phase(&self) -> u32 {
+        self.phases.as_ref().map_or(0, |phases| *phases.start())
+    }
+
+    fn kept_stages(&self, inputs: &Listing) -> Result<Option<Arc<KeptStages>>> {
+        let Some(folder) = &self.keep_stages else { return Ok(None) };
+        let (kept, phase) = (KeptStages::new(folder, inputs, &self.reading)?, self.first_phase());
+        Ok(Some(Arc::new(if phase > 0 { kept.requiring(phase > 1) } else { kept })))
+    }
+
+    fn open_model(&mut self, engine: &Engine, inputs: &Listing) -> Result<Option<Model>> {
+        let Some(path) = &self.model else { return Ok(None) };
+        let model = Model::open_on(engine, path)?;
+        let model = self.scoring.map_or(model.clone(), |scoring| model.with_scoring(scoring));
+        if self.inputs.is_empty() {
+            return Ok(Some(model));
+        }
+        model.info().meaning.lend_to(&mut self.reading);
+        let model = model.with_histories(engine, &Ratings::read(engine, inputs, &self.reading)?)?;
+        if model.ratings().users.ratings().entry_count() == 0 {
+            return Err(Error::Value(format!(
+                "the model knows none of the items in {}\n  hint: check that the columns are right, and that ids are spelt as in training",
+                self.inputs[0].display()
+            )));
+        }
+        Ok(Some(model))
     }
 
     fn check_outputs_apart(&self) -> Result<()> {
-        let paths: Vec<_> = self
-            .results
-            .iter()
-            .map(|wanted| &wanted.path)
-            .chain(&self.running.summary)
-            .chain(&self.keep_stages)
-            .collect();
+        let results = self.results.iter().map(|wanted| &wanted.path);
+        let paths: Vec<_> = results.chain(&self.running.summary).chain(&self.keep_stages).collect();
         for (place, path) in paths.iter().enumerate() {
             paths[..place]
                 .iter()
@@ -188,57 +181,86 @@ impl Job {
         Ok(())
     }
 
-    /// Keeps an export that was cut short from replacing a good result.
-    fn check_size(&self, read: &ReadSummary, output: &Output) -> Result<()> {
-        let (usable, name) = (read.used + read.merged, self.inputs[0].display());
-        if usable < self.min_rows {
-            let message =
-                format!("there are {usable} usable rows, fewer than --min-rows {}", self.min_rows);
-            return Err(FileError::data(name, message).into());
-        }
-        let previous = output
-            .previous()
-            .filter(|previous| previous["inputs"] == serde_json::json!(self.absolute_inputs()));
-        // Rows that the options leave out are there all the same; rows that lack a value are not.
-        let sound_rows = |read: &serde_json::Value| {
-            let lacking =
-                ["anonymous", "bad"].map(|reason| read["skipped"][reason].as_u64().unwrap_or(0));
-            read["rows"].as_u64().unwrap_or(0).saturating_sub(lacking.iter().sum())
-        };
-        let rows = sound_rows(&serde_json::json!(read));
-        match previous.map(|previous| sound_rows(&previous["read"])) {
-            Some(before) if 2 * rows < before && !self.allow_shrink => {
-                let message = format!(
-                    "there are {rows} rows, under half of the {before} behind the last result, which is kept"
-                );
-                Err(FileError::data(name, message)
-                    .hint("check that the export is whole, or pass --allow-shrink")
-                    .into())
+    fn check_claims(&self, ratings: &Ratings, filter: &Filter, claims: &[Claim]) -> Result<()> {
+        let (guard, read) = (self.size_guard(), ratings.summary());
+        self.results.iter().zip(claims).try_for_each(|(wanted, claim)| match claim {
+            Claim::Model(file) => guard.check_for_model(read, file.previous()),
+            Claim::Lists(output) => {
+                guard.check_for_folder(read, output.previous())?;
+                wanted.lists(filter).map_or(Ok(()), |lists| output.check(lists, ratings))
             }
-            _ => Ok(()),
-        }
+        })
+    }
+
+    /// Runs stages 7 and 8, and gives the account of the main result if there is one.
+    fn write_results(
+        &self,
+        engine: &Engine,
+        model: &Model,
+        filter: &Filter,
+        claims: &mut [Claim],
+    ) -> Result<Option<Written>> {
+        let model = model.with_resolved_stock(filter.stock.clone());
+        let write = |(wanted, claim): (&Wanted, &mut Claim)| match (claim, wanted.lists(filter)) {
+            (Claim::Lists(output), Some(lists)) => output.write(engine, &model, lists).map(Some),
+            (Claim::Model(file), _) => {
+                let keeps_histories =
+                    matches!(wanted.content, Content::Model { keeps_histories: true });
+                let saved = if keeps_histories { model.clone() } else { model.without_histories() };
+                let _timed = engine.stage("model");
+                file.write(&saved, Some(self.size_guard().inputs_hash())).map(|()| None)
+            }
+            (Claim::Lists(_), None) => Ok(None),
+        };
+        let written: Vec<_> = self.results.iter().zip(claims).map(write).collect::<Result<_>>()?;
+        Ok(written.into_iter().next().flatten())
     }
 
     fn resolve_filters(&self, ratings: &Ratings) -> Result<(Filter, Vec<FilterMatch>)> {
         let (filter, mut matches) = self.filters.resolve(ratings)?;
-        let is_futile =
-            |found: &&FilterMatch| found.filter.starts_with("only") && found.matched == 0;
-        if let Some(FilterMatch { filter, listed, .. }) =
-            matches.iter().find(is_futile).filter(|_| !self.allows_no_match)
-        {
-            return Err(Error::Value(format!(
-                "--{filter} matches nothing in the ratings, with its {listed} lines\n  hint: check that the file is whole, and spells ids as the ratings do"
-            )));
+        if !self.allows_no_match {
+            matches.iter().try_for_each(FilterMatch::check_allows_any)?;
         }
-        let (read, ignored) =
-            (ratings.summary(), [&self.reading.ignore_users, &self.reading.ignore_items]);
-        let met = [
-            ("ignore-users", read.ignored_users_matched),
-            ("ignore-items", read.ignored_items_matched),
+        let read = ratings.summary();
+        let ignored = [
+            (&self.reading.ignore_users, "ignore-users", read.ignored_users_matched),
+            (&self.reading.ignore_items, "ignore-items", read.ignored_items_matched),
         ];
-        for (list, (filter, matched)) in ignored.into_iter().zip(met) {
+        for (list, filter, matched) in ignored {
             matches.extend(list.as_ref().map(|list| FilterMatch::new(filter, list.len(), matched)));
         }
         Ok((filter, matches))
+    }
+}
+
+impl Content {
+    pub fn is_explained(&self) -> bool {
+        matches!(
+            self,
+            Self::Recommendations(ListOptions { explain: true, .. })
+                | Self::Answer(Query { explain: true, .. })
+        )
+    }
+}
+
+impl Wanted {
+    fn claim(&self, inputs: &Listing) -> Result<Claim> {
+        if let Content::Model { .. } = self.content {
+            return Ok(Claim::Model(
+                ModelFile::claim(&self.path, self.options.overwrite, inputs)?.into(),
+            ));
+        }
+        let output = Output::claim(&self.path, &self.options, inputs)?;
+        self.lists(&Default::default()).map_or(Ok(()), |lists| output.check_shape(lists))?;
+        Ok(Claim::Lists(output.into()))
+    }
+
+    fn lists<'l>(&'l self, filter: &'l Filter) -> Option<Lists<'l>> {
+        match &self.content {
+            Content::Recommendations(options) => Some(Lists::Recommendations(options)),
+            Content::Neighbors(which) => Some(Lists::Neighbors(*which, filter)),
+            Content::Answer(query) => Some(Lists::Answer(query)),
+            Content::Model { .. } => None,
+        }
     }
 }

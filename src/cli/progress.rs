@@ -1,7 +1,7 @@
 //! Progress on standard error, where that is a terminal.
 
+use crate::engine::Progress;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use itemcf::engine::Progress;
 
 pub struct Bars(ProgressBar);
 

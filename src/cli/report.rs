@@ -5,16 +5,16 @@ use std::io::Write as _;
 use std::path::Path;
 use std::time::Duration;
 
+use crate::engine::StageReport;
+use crate::formats::quoted;
+use crate::read::ReadSummary;
+use crate::write::Written;
+use crate::{Duplicates, FilterMatch};
 use indicatif::HumanCount;
-use itemcf::FilterMatch;
-use itemcf::engine::StageReport;
-use itemcf::formats::quoted;
-use itemcf::read::ReadSummary;
-use itemcf::write::Written;
 use serde_json::{Map, Value, json};
 
-use crate::job::{Job, Lists};
-use crate::summary_file::MARK;
+use crate::cli::job::{Content, Job};
+use crate::cli::summary_file::MARK;
 
 pub struct Report<'r> {
     pub job: &'r Job,
@@ -35,7 +35,7 @@ impl Report<'_> {
         };
         let fields = [
             (MARK, json!(env!("CARGO_PKG_VERSION"))),
-            ("inputs", json!(self.job.absolute_inputs())),
+            ("inputs", json!(self.job.size_guard().absolute_inputs())),
             ("read", json!(self.read)),
             ("filters", json!(self.matches)),
             ("stages", self.stages.iter().map(stage).collect()),
@@ -48,7 +48,9 @@ impl Report<'_> {
 
     pub fn print(&self) {
         let mut text = String::new();
-        if !self.job.running.quiet {
+        let is_answer =
+            matches!(self.job.results.first().map(|main| &main.content), Some(Content::Answer(_)));
+        if !self.job.running.quiet && (!is_answer || self.job.running.verbose) {
             let _ = self
                 .describe_input(&mut text)
                 .and_then(|()| self.describe_work(&mut text, self.job.running.verbose));
@@ -64,10 +66,13 @@ impl Report<'_> {
             [read.rows, read.used, read.merged, read.skipped.total()].map(HumanCount);
         let reasons =
             if read.skipped.total() > 0 { format!(" ({})", read.skipped) } else { String::new() };
-        writeln!(
-            text,
-            "Read {rows} rows = {used} used + {merged} merged + {skipped} skipped{reasons}"
-        )?;
+        match self.job.model.as_ref().filter(|_| self.job.inputs.is_empty()) {
+            Some(model) => writeln!(text, "Opened {}, trained on {used} ratings", model.display())?,
+            None => writeln!(
+                text,
+                "Read {rows} rows = {used} used + {merged} merged + {skipped} skipped{reasons}"
+            )?,
+        }
         writeln!(text, "  {} users, {} items", HumanCount(read.users), HumanCount(read.items))?;
         for layout in read.layouts.iter().take(5) {
             let more = if read.layouts.len() == 1 && read.files > 1 {
@@ -80,9 +85,9 @@ impl Report<'_> {
             writeln!(text, "  {}{more}: {}\n  {}", layout.file, layout.format, columns.join(", "))?;
         }
         if read.merged > 0 {
-            let rule = match read.duplicates.as_str() {
-                "sum" => "their ratings were added",
-                "max" => "the largest rating was kept",
+            let rule = match read.duplicates {
+                Duplicates::Sum => "their ratings were added",
+                Duplicates::Max => "the largest rating was kept",
                 _ if self.job.reading.boolean => "each pair counts once",
                 _ if read
                     .layouts
@@ -107,7 +112,7 @@ impl Report<'_> {
             }
         }
         if read.negative_ratings > 0 && self.job.reading.neutral_rating == 0.0 {
-            let effect = if read.duplicates == "sum" {
+            let effect = if read.duplicates == Duplicates::Sum {
                 "were taken off their pair's total, as returns"
             } else {
                 "count against similar items"
@@ -150,21 +155,28 @@ impl Report<'_> {
                 indicatif::HumanBytes(spilled)
             )?;
         }
-        let Some(written) = self.written else { return Ok(()) };
-        let (lists, seconds) = (HumanCount(written.lists), self.elapsed.as_secs_f64());
-        let output = &self.job.results[0].path;
+        let Some(output) = self.job.results.first().map(|main| &main.path) else { return Ok(()) };
+        let what = self
+            .written
+            .as_ref()
+            .map_or("the model".into(), |written| format!("{} lists", HumanCount(written.lists)));
+        let seconds = self.elapsed.as_secs_f64();
         let place = if output == Path::new("-") {
             "standard output".into()
         } else {
             output.display().to_string()
         };
-        writeln!(text, "\nWrote {lists} lists to {place} in {seconds:.2} s")?;
+        writeln!(text, "\nWrote {what} to {place} in {seconds:.2} s")?;
+        if let filled @ 1.. = self.counter("FILLED_LISTS") {
+            writeln!(text, "  {} of them were filled up with popular items", HumanCount(filled))?;
+        }
         self.short_lists().iter().try_for_each(|note| writeln!(text, "  {note}"))
     }
 
     /// How many users got less than a full list, and why.
     fn short_lists(&self) -> Option<String> {
-        let Lists::Recommendations { top, .. } = self.job.results[0].lists else { return None };
+        let Content::Recommendations(options) = &self.job.results[0].content else { return None };
+        let top = options.top;
         let [short, empty] =
             ["SHORT_LISTS", "EMPTY_LISTS"].map(|name| HumanCount(self.counter(name)));
         let reasons = [
@@ -201,7 +213,16 @@ impl Report<'_> {
                 quoted(id)
             ));
         }
-        if self.written.is_some_and(|written| written.lists == 0) {
+        if let unknown @ 1.. = self.counter("UNKNOWN_ITEMS") {
+            let ratings = self.counter("UNKNOWN_ITEM_RATINGS");
+            warnings.push(format!(
+                "skipped {ratings} ratings of {unknown} items that the model does not know"
+            ));
+        }
+        for item in self.written.iter().flat_map(|written| &written.unknown_items) {
+            warnings.push(format!("skipped {}, which the model does not know", quoted(item)));
+        }
+        if self.written.as_ref().is_some_and(|written| written.lists == 0) {
             warnings
                 .push("the result is empty: no item has a neighbour that could be listed".into());
         }
@@ -211,7 +232,7 @@ impl Report<'_> {
                 found.listed, found.filter
             ));
         }
-        if self.written.is_some_and(|written| written.has_defused_ids) {
+        if self.written.as_ref().is_some_and(|written| written.has_defused_ids) {
             warnings.push("ids that a spreadsheet would run as formulas were given a leading '; the tsv, jsonl and parquet formats keep ids exact".into());
         }
         warnings

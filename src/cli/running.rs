@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use itemcf::engine::{Cancel, Memory, Plan};
-use itemcf::{Engine, Result};
+use crate::engine::{Cancel, Memory, Plan};
+use crate::{Engine, Result};
 
-use crate::progress::Bars;
+use crate::cli::progress::Bars;
 
 /// Under this budget, what the allocator keeps in hand would be a large part of it.
 const TIGHT_BUDGET: usize = 2 << 30;
@@ -25,8 +25,9 @@ pub struct Running {
 impl Running {
     pub fn engine(&self, cancel: Cancel) -> Result<(Engine, Arc<Bars>)> {
         let mut memory = self.memory.clone();
-        if *memory.budget.get_or_insert_with(|| self.memory.budget()) < TIGHT_BUDGET {
-            crate::allocator::give_memory_back_soon();
+        let budget = *memory.budget.insert(self.memory.budget());
+        if budget < TIGHT_BUDGET {
+            super::allocator::stay_within(budget);
         }
         let bars = Arc::new(Bars::new(self.quiet));
         let engine = Engine::with_memory(self.threads, memory)?.with_plan(self.plan);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use itemcf::engine::Cancel;
+use crate::engine::Cancel;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
@@ -20,7 +20,7 @@ pub fn cancel_on_interrupt() -> Cancel {
             signals.forever().find(|&signal| signal != SIGXFSZ);
             cancel.cancel();
             std::thread::sleep(GRACE);
-            crate::say("interrupted");
+            crate::cli::say("interrupted");
             std::process::exit(INTERRUPTED.into());
         });
     }

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::Path;
 
-use itemcf::Result;
-use itemcf::formats::Listing;
-use itemcf::formats::commit::{Outlet, Shape};
+use crate::Result;
+use crate::formats::Listing;
+use crate::formats::commit::{Outlet, Shape};
 use serde_json::{Map, Value};
 
 /// The key that every summary has, with the program's version as its value.

@@ -38,7 +38,8 @@ pub(crate) fn files(engine: &Engine, inputs: &Listing, options: &ReadOptions) ->
     }
     let is_across_splits = |error: &Error| matches!(error, Error::File(error) if error.kind() == ErrorKind::RowAcrossSplits);
     inputs.read_apart(is_across_splits, |in_order| {
-        engine.take_reports();
+        // A second attempt's stages take the place of the first one's.
+        engine.forget_reports(&chain::STAGES[..2]);
         let split_bytes = engine.split_bytes(inputs.bytes());
         Pass { engine, inputs, options, in_order, split_bytes, opened: Mutex::default() }.run()
     })

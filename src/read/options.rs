@@ -204,6 +204,13 @@ impl FromStr for EventWeights {
     }
 }
 
+impl Display for EventWeights {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let pairs = self.0.iter().map(|(name, weight)| format!("{name}={weight}"));
+        f.write_str(&pairs.collect::<Vec<_>>().join(","))
+    }
+}
+
 /// How many bad rows may be skipped, written as `25` or `0.5%`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BadRowLimit {

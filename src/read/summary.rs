@@ -26,7 +26,7 @@ const SUSPECT_USERS: [&str; 12] = [
 ];
 
 /// What was read. Every row is accounted for: `rows = used + merged + skipped`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ReadSummary {
     /// Rows of data. Headers, comments and blank lines are none.
@@ -43,8 +43,8 @@ pub struct ReadSummary {
     pub items: u64,
     /// Rows rated below 0, such as returns.
     pub negative_ratings: u64,
-    /// How repeats were merged: `last`, `sum` or `max`.
-    pub duplicates: String,
+    /// How repeats were merged.
+    pub duplicates: Duplicates,
     /// Files that had rows or a header.
     pub files: usize,
     /// Each different layout, with the first file that had it.
@@ -64,6 +64,11 @@ pub struct ReadSummary {
 }
 
 impl ReadSummary {
+    /// The rows that lack no value. Those that the options leave out are there all the same.
+    pub fn sound_rows(&self) -> u64 {
+        self.rows.saturating_sub(self.skipped.anonymous).saturating_sub(self.skipped.bad)
+    }
+
     pub(super) fn new(
         engine: &Engine,
         items: &ItemIndex,
@@ -83,12 +88,7 @@ impl ReadSummary {
             users: users.ratings().row_count().into(),
             items: items.count().into(),
             negative_ratings: tally.negative_ratings,
-            duplicates: match duplicates {
-                Duplicates::Last => "last",
-                Duplicates::Sum => "sum",
-                Duplicates::Max => "max",
-            }
-            .into(),
+            duplicates,
             files,
             layouts,
             bad_rows: tally.bad_rows.iter().map(|row| row.error().problem()).collect(),

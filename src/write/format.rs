@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::Codec;
-use crate::{Error, Result};
+use crate::{Error, Listed, Result};
 
 /// How results are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +77,14 @@ impl ListKind {
     }
 }
 
+/// What a result holds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shape {
+    pub kind: ListKind,
+    pub has_source: bool,
+    pub has_because: bool,
+}
+
 /// A format at work. Workers encode pieces, and one of them at a time adds those to a file.
 pub(super) trait Encoder: Sync {
     /// Some lists, encoded.
@@ -88,7 +96,7 @@ pub(super) trait Encoder: Sync {
     fn encode<'a>(
         &self,
         owner: &[u8],
-        list: impl ExactSizeIterator<Item = (&'a [u8], f32)>,
+        list: impl ExactSizeIterator<Item = Listed<'a>>,
         piece: &mut Self::Piece,
     );
     fn start<W: Write + Send>(&self, out: W) -> io::Result<Self::File<W>>;
@@ -101,7 +109,7 @@ pub(super) trait Encoder: Sync {
 }
 
 /// The value of an id that is a 64-bit integer, plainly written: not `007`, `+7` or `-0`.
-pub(super) fn plain_integer(id: &[u8]) -> Option<i64> {
+pub fn plain_integer(id: &[u8]) -> Option<i64> {
     let is_plain = matches!(id, b"0" | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
     str::from_utf8(id).ok().filter(|_| is_plain)?.parse().ok()
 }

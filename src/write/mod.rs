@@ -1,6 +1,9 @@
 //! Results: their formats, and where they go.
 
+#[cfg(feature = "parquet")]
+mod columns;
 mod format;
+mod lists;
 mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
@@ -8,7 +11,8 @@ mod parts;
 mod sequence;
 mod text;
 
-pub use format::Format;
+pub use format::{Format, plain_integer};
 pub use itemcf_formats::Codec;
+pub use lists::Lists;
 pub use output::{Output, OutputOptions, Written};
 pub use text::{stage_line, tsv_row};

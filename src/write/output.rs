@@ -8,12 +8,12 @@ use itemcf_formats::{Listing, quoted};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::format::{Encoder, ListKind, plain_integer};
+use super::format::{Encoder, ListKind};
 use super::parts::{self, Parts};
 use super::sequence::SequenceFile;
 use super::text::Text;
-use super::{Codec, Format};
-use crate::{Engine, Error, ListOptions, Model, NeighborLists, Ratings, Result};
+use super::{Codec, Format, Lists};
+use crate::{Engine, Error, Model, RankedLists, Ratings, Result};
 
 /// How a result is written.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,7 +32,7 @@ pub struct OutputOptions {
 }
 
 /// What was written.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Written {
     /// Lists that have any entry. Empty ones are not written.
@@ -41,6 +41,8 @@ pub struct Written {
     pub entries: u64,
     /// Whether an id was given a leading `'`, so that a spreadsheet does not run it.
     pub has_defused_ids: bool,
+    /// Items of a query's history that the model does not know, and that were skipped.
+    pub unknown_items: Vec<String>,
 }
 
 /// A claimed output. Nothing there changes until [`commit`](Self::commit).
@@ -52,12 +54,6 @@ pub struct Output {
     inner_codec: Option<Codec>,
     parts: usize,
     outlet: Outlet,
-}
-
-#[derive(Clone, Copy)]
-enum Lists<'l> {
-    Recommendations(&'l ListOptions),
-    Neighbors(NeighborLists),
 }
 
 impl Output {
@@ -109,12 +105,13 @@ impl Output {
         self.outlet.previous()
     }
 
-    /// Fails if the format cannot hold these ids. Writing checks this too, but only after fitting.
-    pub fn check_ids(&self, ratings: &Ratings) -> Result<()> {
+    /// Fails if the format cannot hold these lists. Writing checks this too, but only after fitting.
+    pub fn check(&self, lists: Lists, ratings: &Ratings) -> Result<()> {
+        self.check_shape(lists)?;
         if self.format != Format::Sequencefile {
             return Ok(());
         }
-        match other_user_id(ratings)?.or_else(|| other_id(ratings.items.ids())) {
+        match lists.other_ids(ratings)?.into_iter().flatten().next() {
             Some(id) => Err(Error::Value(format!(
                 "the sequencefile format holds only plain 64-bit integer ids, and {} is none\n  hint: any other --format holds every id",
                 quoted(id)
@@ -123,66 +120,50 @@ impl Output {
         }
     }
 
-    /// Writes a list for every user.
-    pub fn write_recommendations(
-        &mut self,
-        engine: &Engine,
-        model: &Model,
-        options: &ListOptions,
-    ) -> Result<Written> {
-        self.write(engine, model, Lists::Recommendations(options))
-    }
-
-    /// Writes each item's neighbours.
-    pub fn write_neighbors(
-        &mut self,
-        engine: &Engine,
-        model: &Model,
-        which: NeighborLists,
-    ) -> Result<Written> {
-        self.write(engine, model, Lists::Neighbors(which))
-    }
-
-    /// Puts the result in place. A folder keeps `summary` in its `_itemcf.json`.
-    pub fn commit(self, summary: Map<String, Value>) -> Result<()> {
-        Ok(self.outlet.commit(summary)?)
-    }
-
-    fn write(&mut self, engine: &Engine, model: &Model, lists: Lists) -> Result<Written> {
-        let kind = if let Lists::Neighbors(_) = lists {
-            ListKind::Neighbors
-        } else {
-            ListKind::Recommendations
+    /// The part of [`check`](Self::check) that needs no ratings.
+    pub fn check_shape(&self, lists: Lists) -> Result<()> {
+        let shape = lists.shape();
+        let refusal = match self.format {
+            Format::Sequencefile if shape.kind == ListKind::Neighbors => {
+                "the sequencefile format holds users' lists, not neighbours"
+            }
+            Format::Mahout | Format::Sequencefile if shape.has_because => {
+                "Mahout's formats have no place for --explain; pass --format csv, tsv, jsonl or parquet"
+            }
+            _ => return Ok(()),
         };
+        Err(Error::Options(refusal.into()))
+    }
+
+    /// Makes the lists and writes them.
+    pub fn write(&mut self, engine: &Engine, model: &Model, lists: Lists) -> Result<Written> {
+        self.check(lists, model.ratings())?;
         match self.format {
             #[cfg(feature = "parquet")]
             Format::Parquet => {
-                let items = other_id(model.ratings().items.ids()).is_none();
-                let owners = if kind == ListKind::Neighbors {
-                    items
-                } else {
-                    other_user_id(model.ratings())?.is_none()
-                };
                 let compression = super::parquet::compression(self.inner_codec);
+                let columns = lists.columns(model.ratings())?;
                 self.write_as(
-                    &super::parquet::Parquet { kind, are_integers: [owners, items], compression },
+                    &super::parquet::Parquet { columns, compression },
                     engine,
                     model,
                     lists,
                 )
             }
-            Format::Sequencefile if kind == ListKind::Neighbors => Err(Error::Options(
-                "the sequencefile format holds users' lists, not neighbours".into(),
-            )),
-            Format::Sequencefile => self.check_ids(model.ratings()).and_then(|()| {
+            Format::Sequencefile => {
                 self.write_as(&SequenceFile(self.inner_codec), engine, model, lists)
-            }),
+            }
             format => {
-                let text = Text::new(format, kind);
+                let text = Text::new(format, lists.shape());
                 let written = self.write_as(&text, engine, model, lists)?;
                 Ok(Written { has_defused_ids: text.has_defused_ids(), ..written })
             }
         }
+    }
+
+    /// Puts the result in place. A folder keeps `summary` in its `_itemcf.json`.
+    pub fn commit(self, summary: Map<String, Value>) -> Result<()> {
+        Ok(self.outlet.commit(summary)?)
     }
 
     fn write_as<E: Encoder>(
@@ -192,43 +173,12 @@ impl Output {
         model: &Model,
         lists: Lists,
     ) -> Result<Written> {
-        let (count, read) = (self.parts, model.ratings().summary());
-        let mut parts = Parts::new(
-            encoder,
-            self.outlet.parts('r', self.format.part_ending(), self.outer_codec, engine.threads()),
-        );
-        let append = |pieces| parts.append(pieces);
-        match lists {
-            Lists::Recommendations(options) => {
-                model.recommend_all(
-                    engine,
-                    options,
-                    |lists| parts::encode(encoder, &lists, count, read.users),
-                    append,
-                )?;
-            }
-            Lists::Neighbors(which) => {
-                model.similar_all(
-                    engine,
-                    which,
-                    |lists| parts::encode(encoder, &lists, count, read.items),
-                    append,
-                )?;
-            }
-        }
-        parts.finish(count)
+        let (count, owners) = (self.parts, lists.owner_count(model.ratings()));
+        let files =
+            self.outlet.parts('r', self.format.part_ending(), self.outer_codec, engine.threads());
+        let mut parts = Parts::new(encoder, files);
+        let encode = |lists: RankedLists| parts::encode(encoder, &lists, count, owners);
+        let unknown_items = lists.run(engine, model, encode, |pieces| parts.append(pieces))?;
+        Ok(Written { unknown_items, ..parts.finish(count)? })
     }
-}
-
-/// An id that is no plain integer, if there is one.
-fn other_id(ids: &itemcf_engine::Texts) -> Option<Vec<u8>> {
-    ids.iter().find(|id| plain_integer(id).is_none()).map(Vec::from)
-}
-
-fn other_user_id(ratings: &Ratings) -> Result<Option<Vec<u8>>> {
-    Ok(ratings
-        .users
-        .id_blocks()
-        .find_map(|ids| ids.map(|ids| other_id(&ids)).transpose())
-        .transpose()?)
 }

@@ -6,6 +6,7 @@ use itemcf_engine::Texts;
 use itemcf_formats::sequence_file::{Layout, Writer};
 
 use super::format::{Encoder, plain_integer};
+use crate::Listed;
 
 /// All ids must be plain integers.
 pub(super) struct SequenceFile(pub Option<super::Codec>);
@@ -18,14 +19,14 @@ impl Encoder for SequenceFile {
     fn encode<'a>(
         &self,
         user: &[u8],
-        list: impl ExactSizeIterator<Item = (&'a [u8], f32)>,
+        list: impl ExactSizeIterator<Item = Listed<'a>>,
         piece: &mut Texts,
     ) {
         let mut record = Vec::with_capacity(16 + 8 * list.len());
         zigzag(user, &mut record);
         let key_length = record.len();
         record.extend((list.len() as u32).to_be_bytes());
-        for (item, score) in list {
+        for Listed { item, score, .. } in list {
             zigzag(item, &mut record);
             record.extend(score.to_be_bytes());
         }

@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use itemcf_formats::java_float;
 
 use super::Format;
-use super::format::{Encoder, ListKind};
+use super::format::{Encoder, ListKind, Shape};
+use crate::{Listed, Source};
 
 pub(super) struct Text {
     format: Format,
-    kind: ListKind,
+    shape: Shape,
     has_defused_ids: AtomicBool,
 }
 
@@ -21,10 +22,10 @@ impl Encoder for Text {
     fn encode<'a>(
         &self,
         owner: &[u8],
-        list: impl ExactSizeIterator<Item = (&'a [u8], f32)>,
+        list: impl ExactSizeIterator<Item = Listed<'a>>,
         out: &mut Vec<u8>,
     ) {
-        match (self.format, self.kind) {
+        match (self.format, self.shape.kind) {
             (Format::Csv, _) => self.rows(owner, list, b',', out),
             (Format::Tsv, _) => self.rows(owner, list, b'\t', out),
             (Format::Jsonl, _) => self.json_line(owner, list, out),
@@ -34,10 +35,13 @@ impl Encoder for Text {
     }
 
     fn start<W: Write + Send>(&self, mut out: W) -> io::Result<W> {
-        let [owner, entry] = self.kind.id_columns();
+        let [owner, entry] = self.shape.kind.id_columns();
+        let mut names = vec![owner, entry, "score", "rank"];
+        names.extend(self.shape.has_source.then_some("source"));
+        names.extend(self.shape.has_because.then_some("because"));
         match self.format {
-            Format::Csv => writeln!(out, "{owner},{entry},score,rank")?,
-            Format::Tsv => writeln!(out, "{owner}\t{entry}\tscore\trank")?,
+            Format::Csv => writeln!(out, "{}", names.join(","))?,
+            Format::Tsv => writeln!(out, "{}", names.join("\t"))?,
             _ => {}
         }
         Ok(out)
@@ -53,8 +57,8 @@ impl Encoder for Text {
 }
 
 impl Text {
-    pub fn new(format: Format, kind: ListKind) -> Self {
-        Self { format, kind, has_defused_ids: AtomicBool::new(false) }
+    pub fn new(format: Format, shape: Shape) -> Self {
+        Self { format, shape, has_defused_ids: AtomicBool::new(false) }
     }
 
     /// Whether an id was changed so that a spreadsheet does not run it.
@@ -65,23 +69,33 @@ impl Text {
     fn rows<'a>(
         &self,
         owner: &[u8],
-        list: impl Iterator<Item = (&'a [u8], f32)>,
+        list: impl Iterator<Item = Listed<'a>>,
         delimiter: u8,
         out: &mut Vec<u8>,
     ) {
         let start = out.len();
         self.cell(owner, out);
-        let owner = start..out.len();
-        for (rank, (item, score)) in (1usize..).zip(list) {
+        let (owner, mut because) = (start..out.len(), Vec::new());
+        for (rank, entry) in (1usize..).zip(list) {
             if rank > 1 {
                 out.extend_from_within(owner.clone());
             }
             out.push(delimiter);
-            self.cell(item, out);
+            self.cell(entry.item, out);
             out.push(delimiter);
-            float(score, out);
+            float(entry.score, out);
             out.push(delimiter);
             out.extend(itoa::Buffer::new().format(rank).bytes());
+            if self.shape.has_source {
+                out.push(delimiter);
+                out.extend(Source::of(&entry).name().bytes());
+            }
+            if self.shape.has_because {
+                because.clear();
+                bracketed(entry.because(), float, &mut because);
+                out.push(delimiter);
+                self.cell(&because, out);
+            }
             out.push(b'\n');
         }
     }
@@ -116,45 +130,73 @@ impl Text {
     fn json_line<'a>(
         &self,
         owner: &[u8],
-        list: impl Iterator<Item = (&'a [u8], f32)>,
+        list: impl Iterator<Item = Listed<'a>>,
         out: &mut Vec<u8>,
     ) {
-        let (opening, entries): (&[u8], &[u8]) = match self.kind {
+        let (opening, entries): (&[u8], &[u8]) = match self.shape.kind {
             ListKind::Recommendations => (b"{\"user\":", b",\"items\":["),
             ListKind::Neighbors => (b"{\"item\":", b",\"neighbors\":["),
         };
         out.extend_from_slice(opening);
         json_string(owner, out);
-        for (place, (item, score)) in list.enumerate() {
+        for (place, entry) in list.enumerate() {
             out.extend_from_slice(if place == 0 { entries } else { b"," });
-            out.extend_from_slice(b"{\"item\":");
-            json_string(item, out);
-            out.extend_from_slice(b",\"score\":");
-            float(score, out);
+            open_json_entry(entry.item, b",\"score\":", entry.score, out);
+            if self.shape.has_source {
+                out.extend([",\"source\":\"", Source::of(&entry).name(), "\""].concat().bytes());
+            }
+            if self.shape.has_because {
+                out.extend_from_slice(b",\"because\":[");
+                for (place, (item, share)) in entry.because().enumerate() {
+                    out.extend((place > 0).then_some(b','));
+                    open_json_entry(item, b",\"share\":", share, out);
+                    out.push(b'}');
+                }
+                out.push(b']');
+            }
             out.push(b'}');
         }
         out.extend_from_slice(b"]}\n");
     }
 }
 
-fn mahout_list<'a>(user: &[u8], list: impl Iterator<Item = (&'a [u8], f32)>, out: &mut Vec<u8>) {
+/// An object with an item and a number, which is left open for more fields.
+fn open_json_entry(item: &[u8], key: &[u8], number: f32, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"{\"item\":");
+    json_string(item, out);
+    out.extend_from_slice(key);
+    float(number, out);
+}
+
+fn mahout_list<'a>(user: &[u8], list: impl Iterator<Item = Listed<'a>>, out: &mut Vec<u8>) {
     mahout_id(user, out);
-    mahout_entries(list, out);
+    mahout_entries(list.map(|entry| (entry.item, entry.score)), out);
 }
 
 fn mahout_entries<'a>(list: impl Iterator<Item = (&'a [u8], f32)>, out: &mut Vec<u8>) {
-    out.extend(b"\t[");
-    for (place, (item, score)) in list.enumerate() {
+    out.push(b'\t');
+    bracketed(list, java_float, out);
+    out.push(b'\n');
+}
+
+/// `[104:1.28,106:1.15]`. No spreadsheet takes that for a formula or a time.
+fn bracketed<'a>(
+    list: impl Iterator<Item = (&'a [u8], f32)>,
+    number: impl Fn(f32, &mut Vec<u8>),
+    out: &mut Vec<u8>,
+) {
+    out.push(b'[');
+    for (place, (item, value)) in list.enumerate() {
         out.extend((place > 0).then_some(b','));
         mahout_id(item, out);
         out.push(b':');
-        java_float(score, out);
+        number(value, out);
     }
-    out.extend_from_slice(b"]\n");
+    out.push(b']');
 }
 
-fn mahout_pairs<'a>(item: &[u8], list: impl Iterator<Item = (&'a [u8], f32)>, out: &mut Vec<u8>) {
-    for (neighbor, similarity) in list {
+fn mahout_pairs<'a>(item: &[u8], list: impl Iterator<Item = Listed<'a>>, out: &mut Vec<u8>) {
+    for Listed { item: neighbor, score: similarity, .. } in list {
         for id in [item, neighbor] {
             mahout_id(id, out);
             out.push(b'\t');
@@ -176,7 +218,10 @@ pub fn stage_line(line: crate::kept::Line, out: &mut Vec<u8>) {
 
 /// Appends any cells as a row of the tsv format.
 pub fn tsv_row<'a>(cells: impl Iterator<Item = &'a [u8]>, out: &mut Vec<u8>) {
-    let text = Text::new(Format::Tsv, ListKind::Recommendations);
+    let text = Text::new(
+        Format::Tsv,
+        Shape { kind: ListKind::Recommendations, has_source: false, has_because: false },
+    );
     for (place, cell) in cells.enumerate() {
         out.extend((place > 0).then_some(b'\t'));
         text.cell(cell, out);

@@ -13,5 +13,6 @@ mod kept;
 mod lists;
 mod mahout;
 mod memory;
+mod model;
 mod replacing;
 mod unattended;

@@ -137,7 +137,7 @@ impl Case {
         model
             .similar_all(
                 &engine,
-                itemcf::NeighborLists::Best(self.k),
+                (itemcf::NeighborLists::Best(self.k), &Default::default()),
                 numbered,
                 append_to(&mut neighbors),
             )
@@ -155,7 +155,7 @@ fn numbered(lists: RankedLists) -> Lists {
     lists
         .iter()
         .map(|(owner, list)| {
-            (number(owner), list.map(|(id, score)| (number(id), score.to_bits())).collect())
+            (number(owner), list.map(|entry| (number(entry.item), entry.score.to_bits())).collect())
         })
         .collect()
 }

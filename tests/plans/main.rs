@@ -4,8 +4,8 @@ mod case;
 mod reference;
 
 use case::{Case, Lists, MEASURES, Measure, Outcome, VALUES, Values};
-use itemcf::Query;
 use itemcf::engine::{Plan, ProductPlan};
+use itemcf::{Engine, ListOptions, Query, RankedLists};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use reference::Table;
@@ -103,6 +103,30 @@ proptest! {
                 }
             }
         }
+    }
+
+    #[test]
+    fn filled_and_explained_lists_are_the_same_in_a_query_and_under_any_budget(seed: u64) {
+        let case = Case { k: 3, ..Case::new(seed, Measure::Cosine, Values::Signed) };
+        let model = case.run(1, Plan { resident_bytes: Some(0), task_bytes: Some(4000), ..Plan::default() }).model;
+        let engine = Engine::new(None)?.with_plan(Plan { task_bytes: Some(400), ..Plan::default() });
+        let options = ListOptions { fill_popular: true, explain: true, ..ListOptions::top(12) };
+        let compare = |lists: RankedLists| {
+            for (user, list) in lists.iter() {
+                let query = Query::user(str::from_utf8(user).unwrap()).top(12).fill_popular(true).explain(true);
+                let answer = model.recommend(&query).unwrap().items;
+                assert_eq!(answer.len(), list.len());
+                for (one, listed) in answer.iter().zip(list) {
+                    assert_eq!((one.item.as_bytes(), one.score), (listed.item, listed.score));
+                    assert!(one.because.iter().map(|reason| (reason.item.as_bytes(), reason.share)).eq(listed.because()));
+                    assert_eq!(one.because.is_empty(), listed.is_popular());
+                }
+            }
+            lists.entry_count()
+        };
+        let mut compared = 0;
+        model.recommend_all(&engine, &options, compare, |entries| { compared += entries; Ok(()) })?;
+        prop_assert!(compared > 100);
     }
 
     #[test]

@@ -39,6 +39,11 @@ impl<V: Copy> Entry<V> {
     }
 }
 
+/// Whether these cut `0..length` into consecutive ranges.
+pub(crate) fn are_offsets(offsets: &[usize], length: usize) -> bool {
+    offsets.first() == Some(&0) && offsets.last() == Some(&length) && offsets.is_sorted()
+}
+
 /// Consecutive rows of a sparse matrix: the unit that tasks take and give.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Block<V: Copy> {
@@ -73,6 +78,21 @@ impl<V: Copy> Block<V> {
             self.entries = self.entries.to_vec();
         }
         self
+    }
+
+    /// Empties the block, to take the rows that follow its own.
+    pub(crate) fn restart(&mut self) {
+        self.first_row = self.row_range().end;
+        self.offsets.truncate(1);
+        self.entries.clear();
+    }
+
+    /// Whether a block from outside holds the first of `rows`, and indexes nothing out of bounds.
+    pub(crate) fn is_sound(&self, rows: Range<u32>, columns: u32) -> bool {
+        self.first_row == rows.start
+            && (2..=rows.len() + 1).contains(&self.offsets.len())
+            && are_offsets(&self.offsets, self.entries.len())
+            && self.entries.iter().fold(true, |all, entry| all & (entry.column() < columns))
     }
 
     /// The same rows, numbered from `first_row`.

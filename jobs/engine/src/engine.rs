@@ -128,6 +128,11 @@ impl Engine {
         Stage::open(self, name)
     }
 
+    /// Drops the reports of these stages.
+    pub fn forget_reports(&self, names: &[&str]) {
+        lock(&self.reports).retain(|report| !names.contains(&report.name));
+    }
+
     /// The reports of the stages that have ended since the last call, in the order they ended.
     pub fn take_reports(&self) -> Vec<StageReport> {
         std::mem::take(&mut lock(&self.reports))

@@ -102,16 +102,40 @@ impl<V: Plain> Matrix<V> {
 
     /// The whole matrix in memory, whatever the budget.
     pub fn load(&self) -> Result<Loaded<V>> {
-        let blocks = self.blocks.iter().map(StoredBlock::load).collect::<Result<_>>()?;
+        self.load_blocks(&self.blocks)
+    }
+
+    /// The blocks that hold these rows.
+    pub fn load_rows(&self, rows: Range<u32>) -> Result<Loaded<V>> {
+        let end = self.blocks.partition_point(|block| block.rows.start < rows.end);
+        self.load_blocks(&self.blocks[self.block_of(rows.start).min(end)..end])
+    }
+
+    /// All the rows in order, in pieces that each bring about `bytes` from the disk.
+    pub fn load_in_turn(&self, bytes: usize) -> impl Iterator<Item = Result<Loaded<V>>> {
+        let mut rest = &self.blocks[..];
+        std::iter::from_fn(move || {
+            let mut read = 0;
+            let fits = |block: &&StoredBlock<V>| {
+                read +=
+                    usize::from(block.block.is_on_disk()) * block.entries * size_of::<Entry<V>>();
+                read <= bytes
+            };
+            let count = rest.iter().take_while(fits).count().max(1);
+            rest.split_off(..count).map(|blocks| self.load_blocks(blocks))
+        })
+    }
+
+    fn load_blocks(&self, blocks: &[StoredBlock<V>]) -> Result<Loaded<V>> {
         Ok(Loaded {
-            ends: self.blocks.iter().map(|block| block.rows.end).collect(),
-            blocks,
+            blocks: blocks.iter().map(StoredBlock::load).collect::<Result<_>>()?,
+            ends: blocks.iter().map(|block| block.rows.end).collect(),
             columns: self.columns,
         })
     }
 }
 
-/// A matrix in memory, whose rows can be read in any order.
+/// Rows of a matrix in memory, which can be read in any order.
 #[derive(Clone, Debug)]
 pub struct Loaded<V: Copy> {
     blocks: Vec<Arc<Block<V>>>,
@@ -124,6 +148,12 @@ impl<V: Copy> Loaded<V> {
     #[inline]
     pub fn row(&self, row: u32) -> &[Entry<V>] {
         self.blocks[self.ends.partition_point(|&end| end <= row)].row(row)
+    }
+
+    /// The rows that are here.
+    pub fn row_range(&self) -> Range<u32> {
+        let start = self.blocks.first().map_or(0, |block| block.row_range().start);
+        start..self.ends.last().copied().unwrap_or(0)
     }
 
     /// The number of columns.

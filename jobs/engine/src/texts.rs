@@ -69,6 +69,12 @@ impl Texts {
         picked
     }
 
+    /// Whether a column from outside has that many strings, all within its bytes.
+    pub fn is_sound(&self, strings: usize) -> bool {
+        self.offsets.len() == strings + 1
+            && crate::block::are_offsets(&self.offsets, self.bytes.len())
+    }
+
     /// The number of strings.
     pub fn len(&self) -> usize {
         self.offsets.len() - 1

@@ -20,6 +20,16 @@ impl TieOrder {
         Self { ranks, columns: columns_by_rank }
     }
 
+    /// The number of columns in an order from outside, if its two tables are each other's inverse.
+    pub fn checked_len(&self) -> Option<u32> {
+        let leads_back =
+            |(column, &rank): (u32, &u32)| self.columns.get(rank as usize) == Some(&column);
+        let len = u32::try_from(self.ranks.len())
+            .ok()
+            .filter(|_| self.ranks.len() == self.columns.len())?;
+        (0..len).zip(&self.ranks).all(leads_back).then_some(len)
+    }
+
     /// A column's rank.
     #[inline]
     pub fn rank(&self, column: u32) -> u32 {

@@ -1,11 +1,11 @@
-//! Stage 8, Rows: each user's best candidates, with the ids restored.
+//! Stage 8, Rows: each user's best candidates, filled up and explained, with the ids restored.
 
 use itemcf_engine::archive::Writer;
-use itemcf_engine::{Block, Counters, Entry, Result, Stage};
+use itemcf_engine::{Block, Counters, Entry, Loaded, Matrix, Result, Stage};
 
 use crate::chain::Context;
-use crate::partial_multiply::BestCandidates;
-use crate::{ListOptions, RankedLists, SimilarityMatrix};
+use crate::partial_multiply::{BestCandidates, PartialMultiply};
+use crate::{Popularity, RankedLists, explain};
 
 pub(crate) const NAME: &str = "aggregate";
 
@@ -19,30 +19,33 @@ enum Offered {
 
 pub(crate) struct Aggregate<'j, E> {
     context: Context<'j>,
+    scores: PartialMultiply<'j>,
+    offers: &'j Matrix<f32>,
     offered: Vec<Offered>,
-    options: &'j ListOptions,
+    fill: Option<&'j Popularity>,
     encode: E,
 }
 
 impl<'j, T: Send, E: Fn(RankedLists) -> T + Sync> Aggregate<'j, E> {
     pub fn new(
         context: Context<'j>,
-        similarities: &SimilarityMatrix,
-        options: &'j ListOptions,
+        scores: PartialMultiply<'j>,
+        offers: &'j Matrix<f32>,
+        fill: Option<&'j Popularity>,
         encode: E,
     ) -> Result<Self> {
-        let is_filtered = |offer: &Entry<f32>| !options.filter.admits_item(offer.column());
-        let mut offered = Vec::new();
-        for block in similarities.offers.blocks() {
+        let (filter, mut offered) = (&scores.options.filter, Vec::new());
+        let is_filtered = |offer: &Entry<f32>| !filter.is_in_stock(offer.column());
+        for block in offers.blocks() {
             offered.extend(block.load()?.rows().map(|(_, offers)| match offers {
                 [] => Offered::Nothing,
-                _ if !options.filter.admits_all_items() && offers.iter().any(is_filtered) => {
+                _ if filter.stock.is_some() && offers.iter().any(is_filtered) => {
                     Offered::SomeFiltered
                 }
                 _ => Offered::Some,
             }));
         }
-        Ok(Self { context, offered, options, encode })
+        Ok(Self { context, scores, offers, offered, fill, encode })
     }
 
     /// Finishes one block of users, inside a task of the stage before.
@@ -73,39 +76,51 @@ impl<'j, T: Send, E: Fn(RankedLists) -> T + Sync> Aggregate<'j, E> {
             deliver,
         )?;
         self.context.shelf.map_or(Ok(()), |shelf| {
-            shelf.save(NAME, settings, &|out| Writer(out).put_matrix(&best.0))
+            shelf.save(NAME, settings, &|out| Writer::new(out).put_matrix(&best.0).map(drop))
         })
     }
 
     fn finish(&self, lists: &Block<f32>, counters: &mut Counters) -> Result<(T, usize)> {
-        let (histories, mut loaded) = (self.context.users.ratings(), None);
-        let is_short = |&(user, list): &(u32, &[_])| {
-            list.len() < self.options.top && self.options.filter.admits_user(user)
-        };
-        for (user, list) in lists.rows().filter(is_short) {
-            let block = match loaded
-                .take()
-                .filter(|block: &std::sync::Arc<Block<f32>>| block.row_range().contains(&user))
-            {
-                Some(block) => block,
-                None => histories.load_block_of(user)?,
-            };
-            counters.add(if list.is_empty() { "EMPTY_LISTS" } else { "SHORT_LISTS" }, 1);
-            counters.add(self.why_short(user, loaded.insert(block).row(user)), 1);
-        }
-        let owners = self.context.users.ids(lists.row_range())?;
-        let lists = RankedLists::new(owners.iter().collect(), lists, self.context.items);
+        let (Context { engine, items, users, .. }, options) = (self.context, self.scores.options);
+        let needs_histories = options.explain || lists.rows().any(|row| self.is_short(row));
+        let histories =
+            users.ratings().load_rows(if needs_histories { lists.row_range() } else { 0..0 })?;
+        let filled = self.fill.filter(|_| needs_histories).map(|popularity| {
+            lists.map_rows(|user, list, out| {
+                let before = out.len() + list.len();
+                popularity.fill((items, options), (user, histories.row(user)), list, out);
+                counters.add("FILLED_LISTS", u64::from(out.len() > before));
+            })
+        });
+        let lists = filled.as_ref().unwrap_or(lists);
+        self.count_short(lists, &histories, counters);
+        let reasons = options.explain.then(|| {
+            let offers = self.offers.load_in_turn(engine.task_bytes() / 4);
+            explain::reasons(self.scores, lists, |user| histories.row(user), offers)
+        });
+
+        let owners = users.ids(lists.row_range())?;
+        let lists = RankedLists::new(owners.iter().collect(), lists, reasons.transpose()?, items);
         let filled = lists.filled_count();
         Ok(((self.encode)(lists), filled))
     }
 
-    /// The counter for the reason why a user's list is not full.
-    fn why_short(&self, user: u32, history: &[Entry<f32>]) -> &'static str {
-        let rated = history.iter().filter(|entry| entry.value() != 0.0);
-        match rated.map(|entry| self.offered[entry.column() as usize]).max() {
-            None | Some(Offered::Nothing) => "NO_NEIGHBORS",
-            Some(Offered::Some) if !self.options.filter.has_pairs_for(user) => "FEW_CANDIDATES",
-            Some(_) => "FILTERED",
+    fn is_short(&self, (user, list): (u32, &[Entry<f32>])) -> bool {
+        list.len() < self.scores.options.top && self.scores.options.filter.admits_user(user)
+    }
+
+    /// Counts the lists that are not full, and the reason for each.
+    fn count_short(&self, lists: &Block<f32>, histories: &Loaded<f32>, counters: &mut Counters) {
+        for (user, list) in lists.rows().filter(|&row| self.is_short(row)) {
+            let rated = histories.row(user).iter().filter(|entry| entry.value() != 0.0);
+            let has_pairs = self.scores.options.filter.has_pairs_for(user);
+            let why = match rated.map(|entry| self.offered[entry.column() as usize]).max() {
+                None | Some(Offered::Nothing) => "NO_NEIGHBORS",
+                Some(Offered::Some) if !has_pairs => "FEW_CANDIDATES",
+                Some(_) => "FILTERED",
+            };
+            counters.add(if list.is_empty() { "EMPTY_LISTS" } else { "SHORT_LISTS" }, 1);
+            counters.add(why, 1);
         }
     }
 }

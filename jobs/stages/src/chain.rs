@@ -5,8 +5,8 @@ use itemcf_engine::{Engine, Result};
 
 use crate::kept::{self, Shelf};
 use crate::{
-    HistoryOptions, ItemIndex, ListOptions, ModelOptions, NeighborLists, RankedLists, RatingSplit,
-    ScoringRule, SimilarityMatrix, UserVectors,
+    Filter, HistoryOptions, ItemIndex, ListOptions, ModelOptions, NeighborLists, Popularity,
+    RankedLists, RatingSplit, ScoringRule, SimilarityMatrix, UserVectors,
 };
 use crate::{
     aggregate, item_id_index, neighbor_lists, pairwise_similarity, partial_multiply, rating_matrix,
@@ -66,16 +66,16 @@ pub fn prepare(context: Context, options: &ModelOptions) -> Result<()> {
 }
 
 /// Stages 7 and 8: a list for every user, a block at a time. `encode` runs in parallel, and
-/// `deliver` gets its results in the order of the users' ids.
+/// `deliver` gets its results in the order of the users' ids. Short lists are filled from `fill`.
 pub fn recommend<T: Send>(
     context: Context,
     (similarities, rule): (&SimilarityMatrix, &ScoringRule),
-    options: &ListOptions,
+    (options, fill): (&ListOptions, Option<&Popularity>),
     encode: impl Fn(RankedLists) -> T + Sync,
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
     let scores = partial_multiply::PartialMultiply { items: context.items, rule, options };
-    let aggregate = aggregate::Aggregate::new(context, similarities, options, encode)?;
+    let aggregate = aggregate::Aggregate::new(context, scores, &similarities.offers, fill, encode)?;
     if context.shelf.is_none() {
         // Fused, so that no more than a few blocks of lists exist at once.
         return scores.run(
@@ -94,7 +94,7 @@ pub fn recommend<T: Send>(
 pub fn list_neighbors<T: Send>(
     context: Context,
     similarities: &SimilarityMatrix,
-    which: NeighborLists,
+    which: (NeighborLists, &Filter),
     encode: impl Fn(RankedLists) -> T + Sync,
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {

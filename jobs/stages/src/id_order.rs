@@ -31,8 +31,19 @@ impl IdOrder {
 
     /// The place of an id in a sorted column.
     pub(crate) fn find(self, ids: &Texts, id: &[u8]) -> Option<usize> {
-        let place = ids.partition_point(|known| self.compare(known, id).is_lt());
+        let side = self.place_of(id);
+        let place = ids.partition_point(|known| side(known).is_lt());
         (place < ids.len() && ids.get(place) == self.spelling(id)).then_some(place)
+    }
+
+    /// Compares stored ids with this one. Plain digits, the usual case, go by length and bytes.
+    pub(crate) fn place_of(self, id: &[u8]) -> impl Fn(&[u8]) -> Ordering {
+        let (id, is_plain) = (self.spelling(id), |id: &[u8]| matches!(id, [b'1'..=b'9', ..]));
+        let by_length = self == Self::Integers && is_plain(id);
+        move |known| match by_length && is_plain(known) {
+            true => known.len().cmp(&id.len()).then_with(|| known.iter().cmp(id)),
+            false => self.compare(known, id),
+        }
     }
 
     /// The id as it is stored and written.
@@ -42,6 +53,19 @@ impl IdOrder {
             (Self::Integers, [whole @ .., b'.', b'0']) => whole,
             _ => id,
         }
+    }
+}
+
+/// How an order is stored.
+impl From<IdOrder> for u8 {
+    fn from(order: IdOrder) -> Self {
+        (order == IdOrder::Text).into()
+    }
+}
+
+impl From<u8> for IdOrder {
+    fn from(stored: u8) -> Self {
+        if stored == 0 { Self::Integers } else { Self::Text }
     }
 }
 
@@ -118,6 +142,7 @@ mod tests {
         for (i, a) in ids.iter().enumerate() {
             for (j, b) in ids.iter().enumerate() {
                 assert_eq!(order.compare(a, b), i.cmp(&j), "ids {i} and {j}");
+                assert_eq!(order.place_of(b)(order.spelling(a)), i.cmp(&j), "ids {i} and {j}");
                 assert!(i > j || order.prefix(a) <= order.prefix(b), "ids {i} and {j}");
             }
         }

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use itemcf_engine::archive::{Reader, Writer};
+use itemcf_engine::archive::{Reader, Writer, damaged};
 use itemcf_engine::shuffle::{Emitter, Groups, KeyOrder, MapOutput, Reducer};
 use itemcf_engine::{Engine, Error, Reservation, Result, Stage, Stored, Task, Texts, TieOrder};
 
@@ -84,23 +84,20 @@ impl Output for ItemIndex {
     const STAGE: &'static str = NAME;
 
     fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&self.ties)?;
         out.put(&self.ids)?;
-        out.put(&self.ties)
+        out.put(&u8::from(self.order))
     }
 
     fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
-        let (ids, ties): (Texts, _) = (input.get()?, input.get()?);
+        let ties: TieOrder = input.get()?;
+        let count = ties.checked_len().ok_or_else(damaged)?;
+        let ids = input.get_if(|ids: &Texts| ids.is_sound(count as usize))?;
+        let order = input.get::<u8>()?.into();
         let sizes = Sizes { items: ids.len(), id_bytes: ids.byte_count(), ..Sizes::default() };
         let _memory = sizes.reserve_index(stage.engine())?;
         stage.produced(ids.len());
-        Ok(Self {
-            order: IdOrder::of(ids.iter()),
-            ids,
-            ties,
-            equally_popular: Vec::new(),
-            sizes,
-            _memory,
-        })
+        Ok(Self { order, ids, ties, equally_popular: Vec::new(), sizes, _memory })
     }
 }
 

@@ -5,6 +5,7 @@
 pub mod chain;
 pub mod kept;
 pub mod similarity;
+pub mod trained;
 
 mod aggregate;
 mod item_id_index;
@@ -15,6 +16,7 @@ mod similarity_matrix;
 mod user_vectors;
 mod weights;
 
+mod explain;
 mod filter;
 mod fixed_point;
 mod id_order;
@@ -22,11 +24,13 @@ mod input;
 mod locality;
 mod neighbor_lists;
 mod options;
+mod popularity;
 mod ranked_lists;
 mod repeats;
 mod room;
+mod scorer;
 
-pub use filter::{Filter, IndexSet};
+pub use filter::{Filter, IndexSet, Stock};
 pub use id_order::IdOrder;
 pub use input::{Ids, RatingBatch, RatingSplit};
 pub use item_id_index::ItemIndex;
@@ -35,8 +39,9 @@ pub use options::{
     Duplicates, HistoryOptions, ListOptions, ModelOptions, NeighborsOf, RatingScale, Scoring,
     ScoringRule,
 };
-pub use partial_multiply::Scorer;
-pub use ranked_lists::RankedLists;
+pub use popularity::Popularity;
+pub use ranked_lists::{Listed, RankedLists};
 pub use repeats::Repeats;
+pub use scorer::{ASKER, Scorer};
 pub use similarity_matrix::SimilarityMatrix;
 pub use user_vectors::UserVectors;

@@ -39,9 +39,18 @@ pub(crate) fn regroup(
         block.row(user).iter().for_each(|entry| groups[entry.column() as usize] |= 1 << bit);
     }
     let renumbered = items.renumber_ties(|item| groups[item as usize]);
+    renumber(stage, histories, |item| Some(renumbered[item as usize]))
+}
+
+/// Gives the histories' items new numbers, and leaves out those that get none.
+pub(crate) fn renumber(
+    stage: &Stage,
+    histories: Matrix<f32>,
+    number: impl Fn(u32) -> Option<u32> + Sync,
+) -> Result<Matrix<f32>> {
     stage.rows(histories, &|_, history: &[Entry<f32>], out: &mut Vec<Entry<f32>>| {
         let start = out.len();
-        out.extend(history.iter().map(|e| Entry::new(renumbered[e.column() as usize], e.value())));
+        out.extend(history.iter().filter_map(|e| Some(Entry::new(number(e.column())?, e.value()))));
         out[start..].sort_unstable_by_key(|entry| entry.column());
     })
 }

@@ -5,7 +5,7 @@ use itemcf_engine::shuffle::{DenseEmitter, DenseShuffle, KeyRanges};
 use itemcf_engine::{Block, Entry, Result, Stage, Task};
 
 use crate::chain::Context;
-use crate::{ItemIndex, RankedLists, SimilarityMatrix, aggregate};
+use crate::{Filter, ItemIndex, RankedLists, SimilarityMatrix, aggregate};
 
 /// Which neighbours are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,7 @@ struct ByRank<'j, E> {
     stage: &'j Stage<'j>,
     items: &'j ItemIndex,
     which: NeighborLists,
+    filter: &'j Filter,
     encode: E,
 }
 
@@ -33,7 +34,9 @@ impl<T: Send, E: Fn(RankedLists) -> T + Sync> DenseShuffle for ByRank<'_, E> {
         for (item, kept) in neighbors.rows() {
             match self.which {
                 NeighborLists::Best(top) => {
-                    kept.iter().take(top).for_each(|&neighbor| out.emit(rank(item), neighbor))
+                    let listed =
+                        kept.iter().filter(|neighbor| self.filter.is_in_stock(neighbor.column()));
+                    listed.take(top).for_each(|&neighbor| out.emit(rank(item), neighbor));
                 }
                 NeighborLists::Pairs => {
                     for neighbor in kept.iter().filter(|neighbor| neighbor.value() > 0.0) {
@@ -56,7 +59,7 @@ impl<T: Send, E: Fn(RankedLists) -> T + Sync> DenseShuffle for ByRank<'_, E> {
             });
         }
         let owners = lists.row_range().map(|rank| self.items.ids().get(rank as usize)).collect();
-        let lists = RankedLists::new(owners, &lists, self.items);
+        let lists = RankedLists::new(owners, &lists, None, self.items);
         self.stage.produced(lists.filled_count());
         Ok((self.encode)(lists))
     }
@@ -65,7 +68,7 @@ impl<T: Send, E: Fn(RankedLists) -> T + Sync> DenseShuffle for ByRank<'_, E> {
 pub(crate) fn run<T: Send>(
     Context { engine, items, .. }: Context,
     SimilarityMatrix { neighbors, .. }: &SimilarityMatrix,
-    which: NeighborLists,
+    (which, filter): (NeighborLists, &Filter),
     encode: impl Fn(RankedLists) -> T + Sync,
     deliver: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
@@ -77,7 +80,7 @@ pub(crate) fn run<T: Send>(
         (0..items.count()).map(|rank| lengths[items.ties().column(rank) as usize]).collect();
     let ranges = KeyRanges::balanced(&by_rank, stage.block_records(neighbors.entry_count()));
     stage.dense_shuffle(
-        &ByRank { stage: &stage, items, which, encode },
+        &ByRank { stage: &stage, items, which, filter, encode },
         neighbors,
         &ranges,
         deliver,

@@ -3,11 +3,14 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Filter;
 use crate::similarity::Similarity;
 
 /// What becomes of several rows for one user and item.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Duplicates {
     /// The newest row counts, and of equally new ones the last.
     #[default]
@@ -97,7 +100,8 @@ impl ModelOptions {
 }
 
 /// Which of the two items in a score keeps the `k` neighbours.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum NeighborsOf {
     /// Each item in a history offers its own neighbours.
     History,
@@ -106,7 +110,8 @@ pub enum NeighborsOf {
 }
 
 /// How a candidate's terms, rating times similarity, become its score.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Scoring {
     /// Their sum. Ranks best.
     #[default]
@@ -116,7 +121,8 @@ pub enum Scoring {
 }
 
 /// What a rating weighs in a sum. An average always takes ratings as they are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum RatingScale {
     /// The rating itself.
     Linear,
@@ -125,7 +131,7 @@ pub enum RatingScale {
 }
 
 /// How histories are scored, in stage 7. Plain data, so that scoring needs no measure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ScoringRule {
     /// A sum or an average.
     pub scoring: Scoring,
@@ -144,18 +150,29 @@ pub struct ListOptions {
     pub top: usize,
     /// Whether items in the history may be listed.
     pub keep_seen: bool,
+    /// Whether short lists are filled up with popular items.
+    pub fill_popular: bool,
+    /// Whether each entry says which history items gave most of its score.
+    pub explain: bool,
     /// Who gets a list, and what it may hold.
     pub filter: Filter,
 }
 
 impl ListOptions {
+    /// The options that stage 7 depends on.
     pub(crate) fn settings(&self) -> String {
-        let Self { top, keep_seen, filter } = self;
+        let Self { top, keep_seen, filter, .. } = self;
         format!("{top} {keep_seen} {:?}", filter.fingerprint())
     }
 
     /// Lists of up to `top` unseen items, with no filter.
     pub fn top(top: usize) -> Self {
-        Self { top, keep_seen: false, filter: Filter::default() }
+        Self {
+            top,
+            keep_seen: false,
+            fill_popular: false,
+            explain: false,
+            filter: Filter::default(),
+        }
     }
 }

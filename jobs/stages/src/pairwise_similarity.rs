@@ -21,7 +21,7 @@ impl Output for BestPairs {
     const STAGE: &'static str = NAME;
 
     fn save(&self, out: &mut Writer) -> Result<()> {
-        out.put_matrix(&self.0)
+        out.put_matrix(&self.0).map(drop)
     }
 
     fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {

@@ -1,11 +1,10 @@
 //! Stage 7, a Product: each history times what its items offer, less what is seen or filtered.
 
 use std::marker::PhantomData;
-use std::sync::{Mutex, PoisonError};
 
 use itemcf_engine::archive::{Reader, Writer};
-use itemcf_engine::product::{Accumulator, Arithmetic, Floats, NO_SCORE, Product};
-use itemcf_engine::{Block, Cut, Entry, Loaded, Matrix, Result, Stage, collect_into};
+use itemcf_engine::product::{Arithmetic, Floats, NO_SCORE, Product};
+use itemcf_engine::{Block, Cut, Entry, Matrix, Result, Stage, collect_into};
 
 use crate::chain::Context;
 use crate::kept::Output;
@@ -20,7 +19,7 @@ impl Output for BestCandidates {
     const STAGE: &'static str = NAME;
 
     fn save(&self, out: &mut Writer) -> Result<()> {
-        out.put_matrix(&self.0)
+        out.put_matrix(&self.0).map(drop)
     }
 
     fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
@@ -86,7 +85,7 @@ pub(crate) struct PartialMultiply<'j> {
 }
 
 /// The job, with the arithmetic of its kind of scoring.
-struct Scored<'j, A>(PartialMultiply<'j>, PhantomData<A>);
+pub(crate) struct Scored<'j, A>(PartialMultiply<'j>, PhantomData<A>);
 
 impl<A: Score> Product for Scored<'_, A> {
     type Arithmetic = A;
@@ -99,11 +98,7 @@ impl<A: Score> Product for Scored<'_, A> {
     }
 
     fn factors(&self, user: u32, history: &[Entry<f32>]) -> impl Iterator<Item = (u32, f64)> {
-        let PartialMultiply { rule, options, .. } = self.0;
-        let history = if options.filter.admits_user(user) { history } else { &[] };
-        let weakest = weakest_used(rule, history);
-        let rated = history.iter().filter(move |entry| entry.value().abs() >= weakest);
-        rated.map(move |entry| (entry.column(), weight(rule, entry.value())))
+        self.0.factors(user, history)
     }
 
     fn excluded(&self, _user: u32, history: &[Entry<f32>]) -> impl Iterator<Item = u32> {
@@ -154,8 +149,25 @@ fn weight(rule: &ScoringRule, rating: f32) -> f64 {
 }
 
 impl<'j> PartialMultiply<'j> {
-    fn with<A: Score>(self) -> Scored<'j, A> {
+    pub fn with<A: Score>(self) -> Scored<'j, A> {
         Scored(self, PhantomData)
+    }
+
+    /// The items of a history that count, each with what its rating weighs.
+    #[inline]
+    pub fn factors(self, user: u32, history: &[Entry<f32>]) -> impl Iterator<Item = (u32, f64)> {
+        let Self { rule, options, .. } = self;
+        let history = if options.filter.admits_user(user) { history } else { &[] };
+        let weakest = weakest_used(rule, history);
+        let rated = history.iter().filter(move |entry| entry.value().abs() >= weakest);
+        // Neighbouring ratings are often equal, and a logarithm costs as much as many terms.
+        let mut last = (0.0, 0.0);
+        rated.map(move |entry| {
+            if entry.value() != last.0 {
+                last = (entry.value(), weight(rule, entry.value()));
+            }
+            (entry.column(), last.1)
+        })
     }
 
     /// Keeps every list.
@@ -191,51 +203,5 @@ impl<'j> PartialMultiply<'j> {
                 stage.product(&self.with::<WeightedAverage>(), histories, offers, then, deliver)
             }
         }
-    }
-}
-
-/// Stages 7 and 8 on one history, for callers on any thread. It keeps their scratch space, so that
-/// a query's cost follows its history and not the catalogue.
-#[derive(Default)]
-pub struct Scorer {
-    sums: Spares<Floats>,
-    averages: Spares<WeightedAverage>,
-}
-
-impl Scorer {
-    /// The best candidates for a history, which must be sorted by item.
-    pub fn score(
-        &self,
-        items: &ItemIndex,
-        (offers, rule): (&Loaded<f32>, &ScoringRule),
-        options: &ListOptions,
-        history: &[Entry<f32>],
-    ) -> Vec<Entry<f32>> {
-        let job = PartialMultiply { items, rule, options };
-        match rule.scoring {
-            Scoring::Sum => self.sums.lend(|a| a.multiply_row(&job.with(), 0, history, offers)),
-            Scoring::Average => {
-                self.averages.lend(|a| a.multiply_row(&job.with(), 0, history, offers))
-            }
-        }
-    }
-}
-
-struct Spares<A: Arithmetic>(Mutex<Vec<Accumulator<A>>>);
-
-impl<A: Arithmetic> Default for Spares<A> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<A: Arithmetic> Spares<A> {
-    fn lend<T>(&self, borrower: impl FnOnce(&mut Accumulator<A>) -> T) -> T {
-        let spares = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = spares().pop();
-        let mut accumulator = spare.unwrap_or_default();
-        let result = borrower(&mut accumulator);
-        spares().push(accumulator);
-        result
     }
 }

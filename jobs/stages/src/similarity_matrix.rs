@@ -31,7 +31,7 @@ impl Output for SimilarityMatrix {
     fn save(&self, out: &mut Writer) -> Result<()> {
         out.put(&(self.settings.clone(), u8::from(self.are_the_same)))?;
         out.put_matrix(&self.neighbors)?;
-        if self.are_the_same { Ok(()) } else { out.put_matrix(&self.offers) }
+        if self.are_the_same { Ok(()) } else { out.put_matrix(&self.offers).map(drop) }
     }
 
     fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::shuffle::{Dictionary, Groups, KeyOrder, Reducer, Run};
 use itemcf_engine::{
-    Block, Engine, Error, Matrix, Reservation, Result, Stage, Stored, Task, Texts,
+    Block, Engine, Entry, Error, Matrix, Reservation, Result, Stage, Stored, Task, Texts,
     storable_as_bytes,
 };
 
@@ -72,10 +72,8 @@ impl UserVectors {
 
     /// The number of the user with each of these ids. Each block of ids is loaded at most once.
     pub fn find<'i>(&self, ids: impl Iterator<Item = &'i [u8]>) -> Result<Vec<Option<u32>>> {
-        let blocks_up_to =
-            |id| self.first_ids.partition_point(|first| self.order.compare(first, id).is_le());
         let mut sought: Vec<_> =
-            ids.enumerate().map(|(place, id)| (blocks_up_to(id), place, id)).collect();
+            ids.enumerate().map(|(place, id)| (self.blocks_up_to(id), place, id)).collect();
         sought.sort_unstable_by_key(|&(blocks, ..)| blocks);
         let mut found = vec![None; sought.len()];
         for in_block in sought.chunk_by(|a, b| a.0 == b.0) {
@@ -87,6 +85,43 @@ impl UserVectors {
             }
         }
         Ok(found)
+    }
+
+    /// A user's ratings, sorted by item.
+    pub fn history(&self, id: &[u8]) -> Result<Option<Vec<Entry<f32>>>> {
+        let Some(block) = self.blocks_up_to(id).checked_sub(1) else { return Ok(None) };
+        let Some(place) = self.order.find(&*self.ids[block].load()?, id) else { return Ok(None) };
+        let block = self.ratings.blocks()[block].load()?;
+        Ok(Some(block.row(block.row_range().start + place as u32).to_vec()))
+    }
+
+    /// The same users, with their items numbered as in `new`. Those that it lacks are left out.
+    pub fn renumbered(&self, engine: &Engine, old: &ItemIndex, new: &ItemIndex) -> Result<Self> {
+        let (stage, _numbers) = (engine.stage("histories"), old.reserve(engine, 8)?);
+        let numbers: Vec<_> = (0..old.count()).map(|item| new.find(old.id(item))).collect();
+        let ratings =
+            locality::renumber(&stage, self.ratings.clone(), |item| numbers[item as usize])?;
+        stage.produced(ratings.entry_count());
+        stage.count(
+            "UNKNOWN_ITEMS",
+            numbers.iter().filter(|number| number.is_none()).count() as u64,
+        );
+        stage.count(
+            "UNKNOWN_ITEM_RATINGS",
+            (self.ratings.entry_count() - ratings.entry_count()) as u64,
+        );
+        Ok(Self { ratings: Matrix::new(ratings.into_blocks(), new.count()), ..self.clone() })
+    }
+
+    /// No users at all, for that many items.
+    pub fn none(items: u32) -> Self {
+        Self::without_ids(Matrix::new(Vec::new(), items), IdOrder::Text)
+    }
+
+    /// The number of blocks whose first id is not after `id`.
+    fn blocks_up_to(&self, id: &[u8]) -> usize {
+        let place = self.order.place_of(id);
+        self.first_ids.partition_point(|first| place(first).is_le())
     }
 
     fn push_ids(&mut self, stage: &Stage, ids: Texts) -> Result<()> {
@@ -111,15 +146,17 @@ impl Output for UserVectors {
     const STAGE: &'static str = NAME;
 
     fn save(&self, out: &mut Writer) -> Result<()> {
-        out.put(&u8::from(self.order == IdOrder::Text))?;
-        out.put_matrix(&self.ratings)?;
-        self.id_blocks().try_for_each(|ids| out.put(&*ids?))
+        out.put(&u8::from(self.order))?;
+        out.put_matrix(&self.ratings)?.into_iter().try_for_each(|users| out.put(&*self.ids(users)?))
     }
 
     fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {
-        let order = if input.get::<u8>()? == 1 { IdOrder::Text } else { IdOrder::Integers };
-        let mut users = Self::without_ids(input.get_matrix(stage)?, order);
-        (0..users.ratings.blocks().len()).try_for_each(|_| users.push_ids(stage, input.get()?))?;
+        let (order, ratings) = (input.get::<u8>()?.into(), input.get_matrix(stage)?);
+        let mut users = Self::without_ids(ratings.clone(), order);
+        for block in ratings.blocks() {
+            let ids = input.get_if(|ids: &Texts| ids.is_sound(block.row_range().len()))?;
+            users.push_ids(stage, ids)?;
+        }
         Ok(users)
     }
 }

@@ -70,6 +70,7 @@ impl Output for Weights {
             ByUser::Bytes(by_user) => out.put_matrix(by_user),
             ByUser::Integers(by_user) => out.put_matrix(by_user),
         }
+        .map(drop)
     }
 
     fn restore(input: &mut Reader, stage: &Stage) -> Result<Self> {

@@ -3,33 +3,27 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Command};
-use itemcf::formats::{Error as FileError, quoted};
-use itemcf::{Error, Result};
+use crate::formats::{Error as FileError, quoted};
+use crate::{Error, Result};
+use clap::Arg;
 use toml::Value;
 
+use super::given::Given;
 use super::model::MEASURE_OPTIONS;
 
-/// Appends a flag for each setting that the command line does not give or contradict.
-pub fn add_settings(mut cli: Command, arguments: &mut Vec<OsString>) -> Result<()> {
-    let matches = cli.try_get_matches_from_mut(&*arguments).unwrap_or_else(|error| error.exit());
-    let (command, matches) = match matches.subcommand() {
-        Some((name, matches)) => (cli.find_subcommand(name).unwrap_or(&cli), matches),
-        None => (&cli, &matches),
-    };
-    let Ok(Some(path)) = matches.try_get_one::<PathBuf>("config") else { return Ok(()) };
+/// A flag for each setting that the command line does not give or contradict.
+pub fn settings(given: &Given) -> Result<Vec<OsString>> {
+    let (Given { command, matches }, mut arguments) = (given, Vec::new());
+    let Ok(Some(path)) = matches.try_get_one::<PathBuf>("config") else { return Ok(arguments) };
     let invalid = |problem: String| Error::Options(format!("{}: {problem}", path.display()));
     let text = std::fs::read_to_string(path)
         .map_err(|error| FileError::io(path.display(), "read it", &error))?;
     let settings: toml::Table = text.parse().map_err(|error| invalid(format!("{error}")))?;
 
-    let given_measure = matches
-        .get_raw("similarity")
-        .into_iter()
-        .flatten()
-        .next()
-        .filter(|_| is_given(matches, "similarity"));
+    let given_measure = given
+        .options()
+        .find(|arg| arg.get_id() == "similarity")
+        .and_then(|_| matches.get_raw("similarity")?.next());
     let has_other_measure = given_measure.is_some_and(|given| {
         given != settings.get("similarity").and_then(Value::as_str).unwrap_or("balanced")
     });
@@ -47,24 +41,19 @@ pub fn add_settings(mut cli: Command, arguments: &mut Vec<OsString>) -> Result<(
         })?;
         let flags = as_flags(arg, &name, value)
             .ok_or_else(|| invalid(format!("{key} cannot be this {}", value.type_str())))?;
-        if let Err(error) = command.clone().no_binary_name(true).try_get_matches_from(&flags) {
+        if let Err(error) = (*command).clone().no_binary_name(true).try_get_matches_from(&flags) {
             let problem = error.to_string();
             return Err(invalid(problem.lines().next().unwrap_or_default().replace("error: ", "")));
         }
         let conflicts = |a: &Arg, b: &Arg| command.get_arg_conflicts_with(a).contains(&b);
-        let mut given =
-            command.get_arguments().filter(|other| is_given(matches, other.get_id().as_str()));
-        let is_overruled =
-            given.any(|other| other == arg || conflicts(arg, other) || conflicts(other, arg));
+        let is_overruled = given
+            .options()
+            .any(|other| other == arg || conflicts(arg, other) || conflicts(other, arg));
         if !(is_overruled || has_other_measure && MEASURE_OPTIONS.contains(&name.as_str())) {
             arguments.extend(flags.into_iter().map(OsString::from));
         }
     }
-    Ok(())
-}
-
-fn is_given(matches: &ArgMatches, id: &str) -> bool {
-    matches.value_source(id) == Some(ValueSource::CommandLine)
+    Ok(arguments)
 }
 
 fn as_flags(arg: &Arg, name: &str, value: &Value) -> Option<Vec<String>> {

@@ -2,18 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::formats::commit::Shape;
+use crate::formats::sequence_file::Layout;
+use crate::read::ReadOptions;
+use crate::write::Codec;
+use crate::{Error, Result};
 use clap::{Args, ValueEnum};
-use itemcf::formats::commit::Shape;
-use itemcf::formats::sequence_file::Layout;
-use itemcf::read::ReadOptions;
-use itemcf::write::Codec;
-use itemcf::{Error, Result};
 use itemcf_text::Settings;
 
 use super::RunArgs;
 use super::hadoop::{self, Properties};
 use super::reading::LayoutArgs;
-use crate::general::{GeneralJob, Work};
+use crate::cli::general::{GeneralJob, Work};
 
 #[derive(Args)]
 pub struct GeneralArgs {

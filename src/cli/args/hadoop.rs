@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use crate::write::Codec;
+use crate::{Error, Result};
 use clap::Args;
-use itemcf::write::Codec;
-use itemcf::{Error, Result};
 
-use crate::running::Running;
+use crate::cli::running::Running;
 
 /// Generic options that have one dash and a value, and only mean something to a cluster.
 const CLUSTER_OPTIONS: [&str; 6] = ["-conf", "-fs", "-jt", "-files", "-libjars", "-archives"];
@@ -129,7 +129,7 @@ impl Properties {
         ALWAYS_MET.into_iter().for_each(|property| drop(self.take(property)));
         let names: Vec<_> = self.properties.into_iter().map(|(name, _)| name).collect();
         if !names.is_empty() {
-            crate::say(format_args!(
+            crate::cli::say(format_args!(
                 "notice: these mean nothing here, and are ignored: {}",
                 names.join(", ")
             ));

@@ -6,15 +6,15 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::read::mahout::{id_list, pair_list};
+use crate::similarity::{self, Similarity};
+use crate::write::{Format, OutputOptions};
+use crate::{Error, ListOptions, NeighborLists, Recommender, Result};
 use clap::Args;
-use itemcf::read::mahout::{id_list, pair_list};
-use itemcf::similarity::{self, Similarity};
-use itemcf::write::{Format, OutputOptions};
-use itemcf::{Error, NeighborLists, Recommender, Result};
 
 use super::RunArgs;
 use super::hadoop::{self, Properties};
-use crate::job::{Job, Lists, Wanted};
+use crate::cli::job::{Content, Job, Wanted};
 
 /// Short names that have one dash and several letters, which clap cannot express.
 const SHORT_NAMES: [(&str, &str); 9] = [
@@ -187,7 +187,7 @@ struct Sampling(Option<NonZeroU32>, Option<NonZeroU32>);
 impl SharedArgs {
     fn into_job(
         self,
-        lists: Lists,
+        content: Content,
         sampling: Sampling,
         strongest: Option<NonZeroUsize>,
         (mut properties, running): (Properties, RunArgs),
@@ -198,10 +198,8 @@ impl SharedArgs {
         else {
             return Err(Error::Options("--input and --output are required".into()));
         };
-        let mut options = OutputOptions::default();
-        options.is_folder = true;
-        options.parts = properties.parse(hadoop::REDUCES)?;
-        options.codec = properties.take_codec()?;
+        let (parts, codec) = (properties.parse(hadoop::REDUCES)?, properties.take_codec()?);
+        let options = OutputOptions { is_folder: true, parts, codec, ..OutputOptions::default() };
         let phases = self
             .start_phase
             .or(self.end_phase)
@@ -212,7 +210,9 @@ impl SharedArgs {
 
         let is_boolean = self.boolean_data.eq_ignore_ascii_case("true");
         if !is_boolean && !self.boolean_data.eq_ignore_ascii_case("false") {
-            crate::say("warning: as in Mahout, --booleanData is false unless its value is true");
+            crate::cli::say(
+                "warning: as in Mahout, --booleanData is false unless its value is true",
+            );
         }
         let Sampling(per_user_and_item, per_user) = sampling;
         let expected_ratings =
@@ -231,7 +231,7 @@ impl SharedArgs {
             keep_stages: phases.as_ref().map(|_| self.temp_dir),
             phases,
             running: properties.finish(running.into_running())?,
-            results: vec![Wanted { lists, path, options }],
+            results: vec![Wanted { content, path, options }],
             ..Job::default()
         };
         (job.reading.boolean, job.reading.as_mahout) = (is_boolean, Some(self.min_prefs_per_user));
@@ -249,21 +249,19 @@ fn only_results_of_its_phases(mut job: Job, of_results: impl IntoIterator<Item =
 
 impl RecommenderArgs {
     pub fn into_job(self) -> Result<Job> {
-        let lists = Lists::Recommendations {
-            top: self.num_recommendations.get() as usize,
-            keep_seen: false,
-        };
+        let content =
+            Content::Recommendations(ListOptions::top(self.num_recommendations.get() as usize));
         let sampling =
             Sampling(self.max_prefs_in_item_similarity, self.max_prefs_per_user_in_item_similarity);
         let mut job = self.shared.into_job(
-            lists,
+            content,
             sampling,
             Some(self.max_prefs_per_user),
             (self.properties, self.running),
         )?;
-        let (lists, options) = (Lists::Neighbors(NeighborLists::Pairs), job.results[0].options);
+        let (content, options) = (Content::Neighbors(NeighborLists::Pairs), job.results[0].options);
         job.results.extend(self.output_path_for_similarity_matrix.map(|path| Wanted {
-            lists,
+            content,
             path,
             options,
         }));
@@ -280,11 +278,11 @@ impl RecommenderArgs {
 
 impl SimilarityArgs {
     pub fn into_job(self) -> Result<Job> {
-        let (lists, sampling) = (
-            Lists::Neighbors(NeighborLists::Pairs),
+        let (content, sampling) = (
+            Content::Neighbors(NeighborLists::Pairs),
             Sampling(self.max_prefs, self.max_prefs_per_user),
         );
-        let job = self.shared.into_job(lists, sampling, None, (self.properties, self.running))?;
+        let job = self.shared.into_job(content, sampling, None, (self.properties, self.running))?;
         Ok(only_results_of_its_phases(job, [2]))
     }
 }

@@ -1,9 +1,9 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use crate::similarity::{self, Similarity};
+use crate::{Error, NeighborsOf, Recommender, Result, Scoring};
 use clap::{Args, ValueEnum};
-use itemcf::similarity::{self, Similarity};
-use itemcf::{Error, Recommender, Result};
 
 /// The options that belong to one measure.
 pub const MEASURE_OPTIONS: [&str; 2] = ["shrink", "user-exponent"];
@@ -91,5 +91,54 @@ impl ModelArgs {
             Measure::Pearson => Arc::new(similarity::Pearson),
             Measure::Euclidean => Arc::new(similarity::Euclidean),
         })
+    }
+}
+
+#[derive(Args)]
+pub struct ScoringArgs {
+    /// How rating x similarity adds up to a score [default: sum]
+    #[arg(long, help_heading = "Lists")]
+    scoring: Option<ScoringName>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ScoringName {
+    Sum,
+    Average,
+}
+
+impl ScoringArgs {
+    pub fn scoring(&self) -> Option<Scoring> {
+        self.scoring.map(|name| match name {
+            ScoringName::Sum => Scoring::Sum,
+            ScoringName::Average => Scoring::Average,
+        })
+    }
+}
+
+/// How neighbours become users' lists.
+#[derive(Args)]
+pub struct OfferArgs {
+    /// Which item keeps the neighbours [default: the measure decides]
+    #[arg(long, value_name = "SIDE", help_heading = "Model")]
+    neighbors_of: Option<Side>,
+    #[command(flatten)]
+    scoring: ScoringArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Side {
+    History,
+    Candidate,
+}
+
+impl OfferArgs {
+    pub fn apply(&self, recommender: Recommender) -> Recommender {
+        let side = self.neighbors_of.map(|side| match side {
+            Side::History => NeighborsOf::History,
+            Side::Candidate => NeighborsOf::Candidate,
+        });
+        let recommender = recommender.scoring(self.scoring.scoring().unwrap_or_default());
+        side.into_iter().fold(recommender, Recommender::neighbors_of)
     }
 }

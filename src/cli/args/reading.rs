@@ -1,15 +1,15 @@
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-use itemcf::read::{
+use crate::read::{
     BadRowLimit, ColumnRole, Comments, Condition, DecimalMark, Delimiter, Encoding, EventWeights,
     IdList, ReadOptions,
 };
-use itemcf::{Duplicates, Result};
+use crate::{Duplicates, Result};
+use clap::{Args, ValueEnum};
 
-use crate::job::Job;
+use crate::cli::job::Job;
 
-const LEAVING_OUT: &str = "Leaving rows out";
+pub const LEAVING_OUT: &str = "Leaving rows out";
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]

@@ -35,6 +35,11 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// No budget, so that nothing goes to disk.
+    pub fn unbounded() -> Self {
+        Self { budget: Some(usize::MAX / 4), ..Self::default() }
+    }
+
     /// The budget in force.
     pub fn budget(&self) -> usize {
         self.budget.unwrap_or_else(|| (available() / 5 * 3).max(SMALLEST_BUDGET))

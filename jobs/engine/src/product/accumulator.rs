@@ -68,7 +68,7 @@ impl<A: Arithmetic> Accumulator<A> {
         row: u32,
         entries: &[Entry<P::Stored>],
         right: &Loaded<A::Right>,
-    ) -> Vec<Entry<f32>> {
+    ) -> Block<f32> {
         let tail = |(key, factor)| Tail::new(KeyRow::sparse(right.row(key)), factor);
         let mut tails: Vec<_> = job.factors(row, entries).map(tail).collect();
         let width = right.column_count() as usize;
@@ -76,7 +76,7 @@ impl<A: Arithmetic> Accumulator<A> {
         let mut lists = Lists::new(job.cut(), row..row + 1, width, None);
         let shape = RowShape { row, first_column: 0, width, dense: 0, tails: tails.len() };
         self.finish_row(job, &shape, entries, &mut tails, &mut lists);
-        lists.finish().entries().to_vec()
+        lists.finish()
     }
 
     /// One task: some rows of a left block times a tile.

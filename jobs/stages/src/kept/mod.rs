@@ -55,14 +55,14 @@ pub(crate) fn or_run<T: Output>(
 fn restore<T: Output>(engine: &Engine, shelf: &dyn Shelf, settings: &str) -> Result<Option<T>> {
     let Some(mut input) = shelf.open(T::STAGE, settings)? else { return Ok(None) };
     let stage = engine.stage(T::STAGE);
-    match T::restore(&mut Reader(&mut input), &stage) {
+    match T::restore(&mut Reader::new(&mut input), &stage) {
         Err(Error::Archive(_)) => shelf.damaged(T::STAGE).map(|()| None),
         restored => restored.map(Some).inspect(|_| stage.count("RESUMED", 1)),
     }
 }
 
 pub(crate) fn save<T: Output>(shelf: &dyn Shelf, settings: &str, output: &T) -> Result<()> {
-    shelf.save(T::STAGE, settings, &|out| output.save(&mut Writer(out)))
+    shelf.save(T::STAGE, settings, &|out| output.save(&mut Writer::new(out)))
 }
 
 /// Keeps the outputs of stages 1 and 2.

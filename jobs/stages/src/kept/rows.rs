@@ -69,7 +69,7 @@ pub fn for_each_line(
         _ => {
             let owner = if name == pairwise_similarity::NAME { item } else { user };
             rows(
-                &Reader(&mut open(name)?).get_matrix(&stage)?,
+                &Reader::new(&mut open(name)?).get_matrix(&stage)?,
                 [owner, item],
                 |_| None,
                 as_is,
@@ -80,7 +80,7 @@ pub fn for_each_line(
 }
 
 fn load<T: Output>(stage: &Stage, open: impl Fn(&str) -> Result<Box<dyn Read>>) -> Result<T> {
-    T::restore(&mut Reader(&mut open(T::STAGE)?), stage)
+    T::restore(&mut Reader::new(&mut open(T::STAGE)?), stage)
 }
 
 fn rows<V: Plain>(

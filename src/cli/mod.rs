@@ -1,4 +1,4 @@
-//! The `itemcf` command.
+//! The `itemcf` command. It is in the library so that the Python package can hold it too.
 
 mod allocator;
 mod args;
@@ -9,35 +9,36 @@ mod progress;
 mod report;
 mod running;
 mod signals;
+mod size_guard;
 mod summary_file;
 
+use std::ffi::OsString;
 use std::io::{ErrorKind as IoKind, Write};
-use std::process::ExitCode;
 
+use crate::Error;
+use crate::formats::{ErrorKind, is_panic_contained};
+pub use allocator::Allocator;
 use args::Action;
-use itemcf::Error;
-use itemcf::formats::{ErrorKind, is_panic_contained};
 
-fn main() -> ExitCode {
+/// Runs a command line, the program's name first, and gives the exit status.
+pub fn main(arguments: Vec<OsString>) -> u8 {
     let print_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if !is_panic_contained() {
             print_panic(panic);
         }
     }));
-    let done = args::parse(std::env::args_os().collect()).and_then(|action| match action {
+    let done = args::parse(arguments).and_then(|action| match action {
         Action::Recommender(job) => job.run(signals::cancel_on_interrupt()),
         Action::General(job) => job.run(signals::cancel_on_interrupt()),
         Action::IndexLzo { inputs, quiet } => general::index_lzo(&inputs, quiet),
         Action::Cat(paths) => cat::run(&paths),
     });
-    let Err(error) = done else {
-        return ExitCode::SUCCESS;
-    };
+    let Err(error) = done else { return 0 };
     let status = match &error {
         // Whoever was reading has all that they want.
         Error::File(error) if error.kind() == ErrorKind::Io(IoKind::BrokenPipe) => {
-            return ExitCode::SUCCESS;
+            return 0;
         }
         Error::File(error) if error.kind() == ErrorKind::Busy => 75,
         Error::Options(_) => 2,
@@ -45,7 +46,7 @@ fn main() -> ExitCode {
         _ => 1,
     };
     say(error);
-    ExitCode::from(status)
+    status
 }
 
 /// Prints to standard error. If that is closed, there is nobody to tell.

@@ -1,0 +1,111 @@
+//! Which of a model's lists are wanted.
+
+use itemcf_engine::Texts;
+
+#[cfg(feature = "parquet")]
+use super::columns::{Columns, Rows};
+use super::format::{ListKind, Shape, plain_integer};
+use crate::model::Subject;
+use crate::{
+    Engine, Filter, ListOptions, Model, NeighborLists, Query, RankedLists, Ratings, Result,
+};
+
+/// Some lists of a model.
+#[derive(Clone, Copy, Debug)]
+pub enum Lists<'l> {
+    /// A list for every user.
+    Recommendations(&'l ListOptions),
+    /// Each item's neighbours.
+    Neighbors(NeighborLists, &'l Filter),
+    /// The answer to one query.
+    Answer(&'l Query),
+}
+
+impl Lists<'_> {
+    pub(super) fn shape(self) -> Shape {
+        let (kind, has_source, has_because) = match self {
+            Self::Recommendations(options) => {
+                (ListKind::Recommendations, options.fill_popular, options.explain)
+            }
+            Self::Neighbors(..) => (ListKind::Neighbors, false, false),
+            Self::Answer(query @ Query { subject: Subject::Item(_), .. }) => {
+                (ListKind::Neighbors, query.fill_popular, false)
+            }
+            Self::Answer(query) => (ListKind::Recommendations, query.fill_popular, query.explain),
+        };
+        Shape { kind, has_source, has_because }
+    }
+
+    /// The number of owners, whose places [`RankedLists::places`] counts.
+    pub(super) fn owner_count(self, ratings: &Ratings) -> u64 {
+        match self {
+            Self::Recommendations(_) => ratings.users.ratings().row_count().into(),
+            Self::Neighbors(..) => ratings.items.count().into(),
+            Self::Answer(_) => 1,
+        }
+    }
+
+    /// An owner's id and an item's that are no plain integers, where there are such.
+    pub(super) fn other_ids(self, ratings: &Ratings) -> Result<[Option<Vec<u8>>; 2]> {
+        let other_id =
+            |ids: &Texts| ids.iter().find(|id| plain_integer(id).is_none()).map(Vec::from);
+        let other_user = || {
+            let mut blocks = ratings.users.id_blocks();
+            blocks.find_map(|ids| ids.map(|ids| other_id(&ids)).transpose()).transpose()
+        };
+        let item = other_id(ratings.items.ids());
+        let owner = match self {
+            _ if self.shape().kind == ListKind::Neighbors => item.clone(),
+            Self::Answer(query) => {
+                other_id(&Texts::from_iter([query.subject.name()])).or(other_user()?)
+            }
+            _ => other_user()?,
+        };
+        Ok([owner, item])
+    }
+
+    /// Makes the lists a block at a time, and gives the items of a query that were unknown.
+    pub(super) fn run<T: Send>(
+        self,
+        engine: &Engine,
+        model: &Model,
+        encode: impl Fn(RankedLists) -> T + Sync,
+        mut deliver: impl FnMut(T) -> Result<()> + Send,
+    ) -> Result<Vec<String>> {
+        match self {
+            Self::Recommendations(options) => {
+                model.recommend_all(engine, options, encode, deliver)?
+            }
+            Self::Neighbors(which, filter) => {
+                model.similar_all(engine, (which, filter), encode, deliver)?
+            }
+            Self::Answer(query) => {
+                let (encoded, unknown) = model.answer(query, encode)?;
+                return deliver(encoded).map(|()| unknown);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    #[cfg(feature = "parquet")]
+    pub(super) fn columns(self, ratings: &Ratings) -> Result<Columns> {
+        let are_integers = self.other_ids(ratings)?.map(|id| id.is_none());
+        Ok(Columns { shape: self.shape(), are_integers })
+    }
+
+    /// The lists as Arrow batches with the columns of the Parquet format. There is at least one.
+    #[cfg(feature = "parquet")]
+    pub fn to_arrow(self, engine: &Engine, model: &Model) -> Result<Vec<arrow_array::RecordBatch>> {
+        let columns = self.columns(model.ratings())?;
+        let batch =
+            |rows| columns.batch(rows).map_err(|error| crate::Error::Value(error.to_string()));
+        let encode = |lists: RankedLists| {
+            let mut rows = Rows::default();
+            lists.iter().for_each(|(owner, list)| rows.push_list(owner, list));
+            batch(rows)
+        };
+        let mut batches = Vec::new();
+        self.run(engine, model, encode, |batch| batch.map(|batch| batches.push(batch)))?;
+        Ok(if batches.is_empty() { vec![batch(Rows::default())?] } else { batches })
+    }
+}
