@@ -24,12 +24,15 @@
 #[doc(hidden)]
 pub mod cli;
 mod error;
+pub mod evaluate;
 mod filters;
 pub mod kept;
+mod measure;
 mod model;
 mod ratings;
 pub mod read;
 mod recommender;
+pub mod tune;
 pub mod write;
 
 pub use error::{Error, Result};
@@ -40,6 +43,7 @@ pub use itemcf_stages::{
     Duplicates, Filter, ListOptions, Listed, NeighborLists, NeighborsOf, RankedLists, RatingScale,
     Scoring, similarity,
 };
+pub use measure::Measure;
 pub use model::{
     FORMAT_VERSION, Meaning, Model, ModelFile, ModelInfo, Query, Reason, Recommendations,
     ScoredItem, Settings, Source,

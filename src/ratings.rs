@@ -20,7 +20,11 @@ pub struct Ratings {
 }
 
 impl Ratings {
-    pub(crate) fn new(items: ItemIndex, users: UserVectors, summary: ReadSummary) -> Self {
+    pub(crate) fn new(
+        items: impl Into<Arc<ItemIndex>>,
+        users: UserVectors,
+        summary: impl Into<Arc<ReadSummary>>,
+    ) -> Self {
         Self {
             items: items.into(),
             users: users.into(),
@@ -108,7 +112,7 @@ impl Ratings {
         Self::from_rows(rated.map(|((user, item), &rating)| (user, item, rating)))
     }
 
-    fn meant_as(self, options: &ReadOptions) -> Self {
+    pub(crate) fn meant_as(self, options: &ReadOptions) -> Self {
         Self { meaning: Meaning::of(options, &self.summary).into(), ..self }
     }
 

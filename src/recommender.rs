@@ -1,10 +1,10 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use itemcf_stages::{ModelOptions, ScoringRule, chain};
+use itemcf_stages::{ModelOptions, ScoringRule, SimilarityMatrix, chain};
 
 use crate::similarity::{Balanced, Similarity};
-use crate::{Engine, Error, Model, ModelInfo, NeighborsOf, Ratings, Result, Scoring};
+use crate::{Engine, Error, Model, ModelInfo, NeighborsOf, RatingScale, Ratings, Result, Scoring};
 
 /// The settings of a model. Each of them can change results.
 #[derive(Clone)]
@@ -129,25 +129,66 @@ impl Recommender {
 
     /// [`fit`](Self::fit), on the caller's engine.
     pub fn fit_on(&self, engine: &Engine, ratings: Ratings) -> Result<Model> {
-        let options = self.checked_options()?;
-        let (similarities, measure) =
-            (chain::train(ratings.context(engine), &options)?, &options.measure);
-        let Self { scoring, least_terms, strongest, .. } = *self;
-        let rule =
-            ScoringRule { scoring, least_terms, strongest, rating_scale: measure.rating_scale() };
-        let info = ModelInfo::new(&ratings.summary, &ratings.meaning, &options, rule);
-        Ok(Model::new(ratings, similarities, info))
+        let options = self.options_for(&ratings)?;
+        let similarities = chain::train(ratings.context(engine), &options)?;
+        Ok(self.model(ratings, similarities, &options))
     }
 
     /// Stage 3 alone, for ratings whose stages are kept: the rest of Mahout's first phase.
-    #[doc(hidden)]
-    pub fn prepare_on(&self, engine: &Engine, ratings: &Ratings) -> Result<()> {
-        Ok(chain::prepare(ratings.context(engine), &self.checked_options()?)?)
+    #[cfg(feature = "cli")]
+    pub(crate) fn prepare_on(&self, engine: &Engine, ratings: &Ratings) -> Result<()> {
+        Ok(chain::prepare(ratings.context(engine), &self.options_for(ratings)?)?)
     }
 
-    fn checked_options(&self) -> Result<ModelOptions> {
+    /// For a run that only lists neighbours, and so many unless `k` was set: no more are found
+    /// than it needs, wherever that changes no value.
+    #[cfg(feature = "cli")]
+    pub(crate) fn for_neighbors_alone(self, top: Option<usize>) -> Self {
+        let (measure, k) = (Arc::clone(&self.options.measure), self.options.neighbors);
+        let is_regression = measure.regression_penalty().is_some();
+        let least = if is_regression || measure.rows_sum_to_one() { k } else { 0 };
+        let enough = self.neighbors(top.map_or(k, |top| top.max(least)));
+        if is_regression { enough } else { enough.neighbors_of(NeighborsOf::History) }
+    }
+
+    /// Fails if these settings cannot go with a half-life.
+    pub(crate) fn check_fading(&self) -> Result<()> {
+        let refused = match self.options.measure.fading() {
+            None => format!("the measure {}", self.options.measure.name()),
+            Some(_) if self.scoring == Scoring::Average => "an average of ratings".into(),
+            Some(_) => return Ok(()),
+        };
+        Err(Error::Options(format!(
+            "{refused} has no meaning for ratings that fade, so it cannot go with --half-life"
+        )))
+    }
+
+    pub(crate) fn options_for(&self, ratings: &Ratings) -> Result<ModelOptions> {
         self.check()?;
+        if ratings.users.has_faded() {
+            self.check_fading()?;
+        }
         let neighbors_of = self.neighbors_of.unwrap_or(self.options.measure.neighbors_of());
         Ok(ModelOptions { neighbors_of, ..self.options.clone() })
+    }
+
+    pub(crate) fn model(
+        &self,
+        ratings: Ratings,
+        similarities: SimilarityMatrix,
+        options: &ModelOptions,
+    ) -> Model {
+        let rating_scale = match options.measure.rating_scale() {
+            RatingScale::Sign if ratings.users.has_faded() => RatingScale::Capped,
+            scale => scale,
+        };
+        let Self { scoring, least_terms, strongest, .. } = *self;
+        let rule = ScoringRule { scoring, least_terms, strongest, rating_scale };
+        let info = ModelInfo::new(&ratings.summary, &ratings.meaning, options, rule);
+        Model::new(
+            Ratings { users: rule.histories(&ratings.users).into(), ..ratings },
+            similarities,
+            info,
+        )
     }
 }

@@ -16,7 +16,7 @@ use itemcf_text::{CountValues, Input, Settings, WordCount, run_on};
 use serde_json::{Map, json};
 
 use crate::cli::running::Running;
-use crate::cli::summary_file::{MARK, SummaryFile};
+use crate::cli::summary_file::{SummaryFile, summary_of};
 
 /// Hadoop's groups and titles, in its order, and the counter behind each.
 const HADOOP_COUNTERS: [(&str, &[(&str, &str)]); 3] = [
@@ -75,13 +75,7 @@ impl GeneralJob {
         let named: Map<_, _> =
             counters.iter().map(|(name, total)| (name.into(), total.into())).collect();
         let seconds = started.elapsed().as_secs_f64();
-        let fields = [
-            (MARK, json!(env!("CARGO_PKG_VERSION"))),
-            ("counters", named.into()),
-            ("seconds", json!(seconds)),
-        ];
-        let summary: Map<_, _> =
-            fields.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        let summary = summary_of(json!({"counters": named}), [], started.elapsed());
         engine.cancel().check()?;
         summary_file.commit_after(&summary, || Ok(outlet.commit(summary.clone())?))?;
         if !self.running.quiet {

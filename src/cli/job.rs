@@ -128,6 +128,13 @@ impl Job {
         path.map(|path| read(&path, self.reading.encoding)).transpose()
     }
 
+    /// Refuses, before any work, what reading or fitting would.
+    pub fn check_settings(&self, recommender: &Recommender) -> Result<()> {
+        self.reading.check()?;
+        self.reading.half_life.map_or(Ok(()), |_| recommender.check_fading())?;
+        recommender.check()
+    }
+
     pub fn size_guard(&self) -> SizeGuard<'_> {
         let inputs = if self.inputs.is_empty() { self.model.as_slice() } else { &self.inputs };
         SizeGuard { inputs, min_rows: self.min_rows, allow_shrink: self.allow_shrink }

@@ -3,14 +3,17 @@
 mod allocator;
 mod args;
 mod cat;
+mod evaluate;
 mod general;
 mod job;
+mod page_file;
 mod progress;
 mod report;
 mod running;
 mod signals;
 mod size_guard;
 mod summary_file;
+mod tune;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind as IoKind, Write};
@@ -30,6 +33,8 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     }));
     let done = args::parse(arguments).and_then(|action| match action {
         Action::Recommender(job) => job.run(signals::cancel_on_interrupt()),
+        Action::Evaluate(job) => job.run(signals::cancel_on_interrupt()),
+        Action::Tune(job) => job.run(signals::cancel_on_interrupt()),
         Action::General(job) => job.run(signals::cancel_on_interrupt()),
         Action::IndexLzo { inputs, quiet } => general::index_lzo(&inputs, quiet),
         Action::Cat(paths) => cat::run(&paths),

@@ -3,13 +3,17 @@
 use crate::engine::Progress;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-pub struct Bars(ProgressBar);
+/// A bar, and whether to be quiet.
+pub struct Bars(ProgressBar, bool);
 
 impl Bars {
     pub fn new(quiet: bool) -> Self {
         let target =
             if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
-        Self(ProgressBar::with_draw_target(None, target).with_finish(ProgressFinish::AndClear))
+        Self(
+            ProgressBar::with_draw_target(None, target).with_finish(ProgressFinish::AndClear),
+            quiet,
+        )
     }
 
     pub fn clear(&self) {
@@ -34,6 +38,12 @@ impl Progress for Bars {
             state.set_len(tasks.unwrap_or(0) as u64);
         });
         self.0.set_message(stage);
+    }
+
+    fn say(&self, message: &str) {
+        if !self.1 {
+            self.0.suspend(|| super::say(message));
+        }
     }
 
     fn advance(&self) {

@@ -14,7 +14,7 @@ use indicatif::HumanCount;
 use serde_json::{Map, Value, json};
 
 use crate::cli::job::{Content, Job};
-use crate::cli::summary_file::MARK;
+use crate::cli::summary_file::summary_of;
 
 pub struct Report<'r> {
     pub job: &'r Job,
@@ -34,16 +34,14 @@ impl Report<'_> {
             json!({"name": stage.name, "records": stage.records, "seconds": stage.elapsed.as_secs_f64(), "counters": counters})
         };
         let fields = [
-            (MARK, json!(env!("CARGO_PKG_VERSION"))),
             ("inputs", json!(self.job.size_guard().absolute_inputs())),
             ("read", json!(self.read)),
             ("filters", json!(self.matches)),
             ("stages", self.stages.iter().map(stage).collect()),
             ("written", json!(self.written)),
             ("warnings", json!(self.warnings())),
-            ("seconds", json!(self.elapsed.as_secs_f64())),
         ];
-        fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
+        summary_of(Value::Null, fields, self.elapsed)
     }
 
     pub fn print(&self) {
@@ -199,20 +197,7 @@ impl Report<'_> {
 
     fn warnings(&self) -> Vec<String> {
         let mut warnings = self.notes.clone();
-        if self.read.skipped.bad > 0 {
-            let rows = if self.read.skipped.bad == 1 { "row" } else { "rows, starting with" };
-            warnings.push(format!(
-                "skipped {} bad {rows}:\n  {}",
-                self.read.skipped.bad,
-                self.read.bad_rows.join("\n  ")
-            ));
-        }
-        for id in &self.read.suspect_users {
-            warnings.push(format!(
-                "{} was taken as one user; if it stands for none, list it in --ignore-users",
-                quoted(id)
-            ));
-        }
+        warnings.extend(read_warnings(self.read));
         if let unknown @ 1.. = self.counter("UNKNOWN_ITEMS") {
             let ratings = self.counter("UNKNOWN_ITEM_RATINGS");
             warnings.push(format!(
@@ -241,4 +226,24 @@ impl Report<'_> {
     fn counter(&self, name: &str) -> u64 {
         self.stages.iter().map(|stage| stage.counters.get(name)).sum()
     }
+}
+
+/// What was doubtful in the input.
+pub fn read_warnings(read: &ReadSummary) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if read.skipped.bad > 0 {
+        let rows = if read.skipped.bad == 1 { "row" } else { "rows, starting with" };
+        warnings.push(format!(
+            "skipped {} bad {rows}:\n  {}",
+            read.skipped.bad,
+            read.bad_rows.join("\n  ")
+        ));
+    }
+    for id in &read.suspect_users {
+        warnings.push(format!(
+            "{} was taken as one user; if it stands for none, list it in --ignore-users",
+            quoted(id)
+        ));
+    }
+    warnings
 }

@@ -1,7 +1,8 @@
 //! `--summary FILE`.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use crate::Result;
 use crate::formats::Listing;
@@ -9,7 +10,34 @@ use crate::formats::commit::{Outlet, Shape};
 use serde_json::{Map, Value};
 
 /// The key that every summary has, with the program's version as its value.
-pub const MARK: &str = "itemcf";
+const MARK: &str = "itemcf";
+
+/// The mark, the fields of `object`, some more, and the time taken.
+pub fn summary_of<const N: usize>(
+    object: Value,
+    more: [(&str, Value); N],
+    elapsed: Duration,
+) -> Map<String, Value> {
+    let mut summary = Map::from_iter([(MARK.into(), env!("CARGO_PKG_VERSION").into())]);
+    summary.extend(object.as_object().cloned().unwrap_or_default());
+    summary.extend(more.map(|(name, value)| (name.into(), value)));
+    summary.insert("seconds".into(), elapsed.as_secs_f64().into());
+    summary
+}
+
+/// Stages a small file.
+pub fn write_whole(outlet: &mut Outlet, text: &str) -> Result<()> {
+    let mut file = outlet.parts('r', None, None, 1).start_next()?;
+    file.write_all(text.as_bytes()).map_err(|error| outlet.write_error(&error))?;
+    Ok(outlet.close(file)?)
+}
+
+/// Whether there is a file that starts so.
+pub fn starts_with(path: &Path, text: &str) -> bool {
+    let mut start = vec![0; text.len()];
+    let mut read = || std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    path.is_file() && read().is_ok() && start == text.as_bytes()
+}
 
 pub struct SummaryFile(Option<Outlet>);
 
@@ -37,10 +65,7 @@ impl SummaryFile {
         commit_results: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let Some(mut outlet) = self.0 else { return commit_results() };
-        let mut file = outlet.parts('r', None, None, 1).start_next()?;
-        writeln!(file, "{:#}", Value::from(summary.clone()))
-            .map_err(|error| outlet.write_error(&error))?;
-        outlet.close(file)?;
+        write_whole(&mut outlet, &format!("{:#}\n", Value::from(summary.clone())))?;
         commit_results()?;
         Ok(outlet.commit(Map::new())?)
     }

@@ -3,7 +3,7 @@
 use itemcf_stages::{ModelOptions, ScoringRule};
 use serde::{Deserialize, Serialize};
 
-use crate::read::{ReadOptions, ReadSummary};
+use crate::read::{HalfLife, ReadOptions, ReadSummary, TimeNeed};
 use crate::{Duplicates, NeighborsOf};
 
 /// What a model was trained on, and how.
@@ -42,6 +42,8 @@ pub struct Meaning {
     pub neutral_rating: f32,
     /// The rating that each event gave, written as `view=1,buy=5`.
     pub event_weights: Option<String>,
+    /// How fast rows faded.
+    pub half_life: Option<HalfLife>,
     /// What became of a repeated pair.
     pub duplicates: Duplicates,
 }
@@ -113,6 +115,7 @@ impl Meaning {
             boolean: options.boolean,
             neutral_rating: options.neutral_rating,
             event_weights: options.event_weights.as_ref().map(ToString::to_string),
+            half_life: options.half_life,
             duplicates: read.duplicates,
         }
     }
@@ -122,6 +125,9 @@ impl Meaning {
         if !options.boolean && options.neutral_rating == 0.0 && options.event_weights.is_none() {
             (options.boolean, options.neutral_rating) = (self.boolean, self.neutral_rating);
             options.event_weights = self.event_weights.as_ref().and_then(|text| text.parse().ok());
+        }
+        if options.half_life.is_none() {
+            (options.half_life, options.times) = (self.half_life, TimeNeed::Optional);
         }
         if !options.boolean && self.duplicates != Duplicates::default() {
             options.duplicates.get_or_insert(self.duplicates);

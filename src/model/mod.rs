@@ -68,7 +68,8 @@ impl Model {
     /// the engine's report.
     pub fn with_histories(&self, engine: &Engine, other: &Ratings) -> Result<Self> {
         let items = Arc::clone(&self.ratings.items);
-        let users = other.users.renumbered(engine, &other.items, &items)?.into();
+        let users =
+            self.info.rule.histories(&other.users).renumbered(engine, &other.items, &items)?.into();
         Ok(Self { ratings: Ratings { items, users, kept: None, ..other.clone() }, ..self.clone() })
     }
 

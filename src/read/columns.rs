@@ -6,7 +6,7 @@ use itemcf_stages::IdOrder;
 
 use super::ColumnRole::{self, Event, Item, Rating, Timestamp, User};
 use super::number::Numbers;
-use super::{Layout, ReadOptions, names, time};
+use super::{Layout, ReadOptions, TimeNeed, names, time};
 use crate::Duplicates;
 
 /// A column that is read.
@@ -97,8 +97,14 @@ impl Columns {
             Duplicates::Last
         });
         let reads_ratings = rating.is_some() && !options.boolean;
-        let times_matter = duplicates == Duplicates::Last && (reads_ratings || event.is_some());
-        let time = match place(Timestamp) {
+        let ages_matter = options.half_life.is_some() || options.times == TimeNeed::Wanted;
+        let times_matter =
+            ages_matter || (duplicates == Duplicates::Last && (reads_ratings || event.is_some()));
+        // Under --boolean, the third of three unnamed columns may be the time.
+        let unread_time = place(Rating).filter(|&column| {
+            !reads_ratings && file.names.is_none() && file.all(column, time::is_likely_time)
+        });
+        let time = match place(Timestamp).or(unread_time) {
             _ if !times_matter => None,
             Some(column) => Some((select(column), None)),
             None => file.find_times()?.map(|(date, clock)| (select(date), clock.map(&mut select))),

@@ -55,6 +55,17 @@ pub(super) struct Tally {
 }
 
 impl Tally {
+    /// Fails if any date could be read in two ways, which would change `what`.
+    pub fn refuse_ambiguous_date(&self, what: &str) -> Result<()> {
+        let Some(Remark { position, line, message }) = &self.first_ambiguous_date else {
+            return Ok(());
+        };
+        Err(position
+            .error(*line, format!("{message}, which changes {what}"))
+            .hint(time::AMBIGUITY_HINT)
+            .into())
+    }
+
     /// Adds the tally of later rows.
     pub fn merge(&mut self, later: Self) {
         self.rows += later.rows;
@@ -362,7 +373,7 @@ impl Decoder<'_> {
         let line = batch.line(row);
         self.tally.first_ambiguous_date = self.columns.time.map(|(column, _)| {
             let date = quoted(batch.column(column.in_batch).get(row));
-            let message = format!("day and month could be swapped in dates such as {date}, which changes the newest rating of a repeated pair");
+            let message = format!("day and month could be swapped in dates such as {date}");
             Remark { position: self.position.clone(), line, message }
         });
     }

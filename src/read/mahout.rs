@@ -119,10 +119,10 @@ pub(super) fn ratings(
         Ok(Some(Table::of_lines(source)?.splits(&LINE, split_bytes, false).map(|split| Ok(split?))))
     };
     let mut tally = Tally::default();
-    let (items, users) = chain::read(
+    let (items, mut sets) = chain::read(
         engine,
         inputs.open_each(open).map(|split| Lines { split, is_boolean }),
-        |rows| {
+        |rows, _| {
             tally.rows = rows.into_iter().sum();
             if tally.rows == 0 {
                 return Err(crate::Error::from(FileError::data(
@@ -137,6 +137,7 @@ pub(super) fn ratings(
             })
         },
     )?;
+    let users = sets.remove(0);
     tally.skipped.unrated =
         tally.rows - users.repeats().merged_rows - users.ratings().entry_count() as u64;
     let roles = ["user", "item", "rating"].into_iter().take(if is_boolean { 2 } else { 3 });

@@ -71,8 +71,9 @@ pub(crate) fn rows(
         return Err(Error::Value("there are no rows".into()));
     }
     splits.push(split);
-    let (items, users) =
-        chain::read(engine, splits.into_iter(), |_| Ok(HistoryOptions::default()))?;
+    let (items, mut sets) =
+        chain::read(engine, splits.into_iter(), |_, _| Ok(HistoryOptions::default()))?;
+    let users = sets.remove(0);
     let summary = ReadSummary::new(engine, &items, &users, tally, Vec::new(), Duplicates::Last)?;
     Ok(Ratings::new(items, users, summary))
 }

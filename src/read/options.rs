@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use itemcf_formats::table::TableOptions;
 
-use super::{Comments, Condition, DecimalMark, Delimiter, Encoding, IdList, names};
+use super::{Comments, Condition, DecimalMark, Delimiter, Encoding, HalfLife, IdList, names};
 use crate::{Duplicates, Error, Result};
 
 /// How files are read. The fields are the command line's options; whatever is left open is detected.
@@ -44,6 +44,9 @@ pub struct ReadOptions {
     pub event_weights: Option<EventWeights>,
     /// Subtracted from each rating, so that ratings below it count against.
     pub neutral_rating: f32,
+    /// Lets rows fade with age, counted from the newest.
+    pub half_life: Option<HalfLife>,
+    pub(crate) times: TimeNeed,
     /// Rows that fail any of these are left out.
     pub conditions: Vec<Condition>,
     /// Leaves out rows that have no user.
@@ -59,6 +62,17 @@ pub struct ReadOptions {
     /// Reads Mahout's syntax instead, and drops users who have fewer ratings than this.
     #[doc(hidden)]
     pub as_mahout: Option<u32>,
+}
+
+/// What timestamps are needed for, beside what the options say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum TimeNeed {
+    #[default]
+    AsOptionsSay,
+    /// They are read if there are any, to hold rows out by.
+    Wanted,
+    /// The half-life is a model's, and an input with no timestamps at all counts as fresh.
+    Optional,
 }
 
 impl ReadOptions {

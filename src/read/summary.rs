@@ -80,11 +80,13 @@ impl ReadSummary {
         let suspects = users.find(SUSPECT_USERS.into_iter().map(str::as_bytes))?;
         let files = layouts.len();
         layouts.dedup_by(|a, b| (&a.format, &a.columns) == (&b.format, &b.columns));
+        let (used, merged) = (users.ratings().entry_count() as u64, users.repeats().merged_rows);
+        let held_out = tally.rows - tally.skipped.total() - used - merged;
         Ok(Self {
             rows: tally.rows,
-            used: users.ratings().entry_count() as u64,
-            merged: users.repeats().merged_rows,
-            skipped: tally.skipped,
+            used,
+            merged,
+            skipped: Skipped { held_out, ..tally.skipped },
             users: users.ratings().row_count().into(),
             items: items.count().into(),
             negative_ratings: tally.negative_ratings,
@@ -135,6 +137,8 @@ pub struct Skipped {
     pub bad: u64,
     /// Under Mahout's commands, they were rated 0 or their user had too few ratings.
     pub unrated: u64,
+    /// They were held out, to test on.
+    pub held_out: u64,
 }
 
 impl Skipped {
@@ -143,7 +147,7 @@ impl Skipped {
         self.reasons().iter().map(|(rows, _)| rows).sum()
     }
 
-    fn reasons(&self) -> [(u64, &'static str); 6] {
+    fn reasons(&self) -> [(u64, &'static str); 7] {
         [
             (self.by_condition, "by --where"),
             (self.anonymous, "with no user"),
@@ -151,6 +155,7 @@ impl Skipped {
             (self.ignored_items, "of ignored items"),
             (self.bad, "bad"),
             (self.unrated, "rated 0 or of small users"),
+            (self.held_out, "held out"),
         ]
     }
 

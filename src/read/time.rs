@@ -1,4 +1,4 @@
-//! Timestamps. They only decide which of a repeated pair's rows is the newest.
+//! Timestamps.
 //!
 //! A time is twice the microseconds since 1970, plus 1 if its day and month could be swapped. Such
 //! a date is first read month first; once all rows are in, the others may show which was meant.
@@ -11,7 +11,7 @@ use jiff::{Timestamp, fmt::temporal::Pieces};
 /// Unix seconds of mid-1979. A column of numbers above this is unlikely to be anything but times.
 pub(super) const EARLIEST_LIKELY: f64 = 3e8;
 /// The time of a row that has none, which is older than any that has.
-pub(super) const UNKNOWN: i64 = i64::MIN;
+pub(super) const UNKNOWN: i64 = itemcf_stages::NO_TIME;
 pub(super) const DAY: i64 = 2 * 86_400_000_000;
 pub(super) const AMBIGUITY_HINT: &str =
     "pass --time-format, such as '%d/%m/%Y' or '%m/%d/%Y %H:%M'";

@@ -11,6 +11,8 @@ pub trait Progress: Send + Sync {
     fn start(&self, stage: &'static str, tasks: Option<usize>);
     /// One more task of that round is done.
     fn advance(&self);
+    /// Something that whoever waits may want to know.
+    fn say(&self, _message: &str) {}
 }
 
 /// A flag that stops a run when raised, from any thread or from a signal handler.
@@ -108,6 +110,21 @@ impl Engine {
         self.pool.refusal(what, bytes)
     }
 
+    /// The smallest budget in which that much more could be reserved.
+    pub fn budget_for(&self, bytes: usize) -> usize {
+        self.pool.budget_for(bytes)
+    }
+
+    /// Lends the workers to a library that is parallel by itself, and tells it how many they are.
+    pub fn with_workers<T: Send>(&self, work: impl FnOnce(usize) -> T + Send) -> T {
+        self.workers.install(|| work(self.threads()))
+    }
+
+    /// Tells whoever follows the progress.
+    pub fn say(&self, message: &str) {
+        self.progress.iter().for_each(|progress| progress.say(message));
+    }
+
     /// The largest reservation that would be granted.
     pub fn room(&self) -> usize {
         self.pool.room()
@@ -128,9 +145,14 @@ impl Engine {
         Stage::open(self, name)
     }
 
-    /// Drops the reports of these stages.
-    pub fn forget_reports(&self, names: &[&str]) {
-        lock(&self.reports).retain(|report| !names.contains(&report.name));
+    /// The number of reports that wait to be taken.
+    pub fn report_count(&self) -> usize {
+        lock(&self.reports).len()
+    }
+
+    /// Drops all but that many of them, before their stages run again.
+    pub fn forget_reports_after(&self, count: usize) {
+        lock(&self.reports).truncate(count);
     }
 
     /// The reports of the stages that have ended since the last call, in the order they ended.

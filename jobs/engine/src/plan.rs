@@ -34,6 +34,13 @@ pub enum ProductPlan {
 }
 
 impl Plan {
+    pub(crate) fn least_tiles(&self) -> usize {
+        match self.product {
+            ProductPlan::Tiled(tiles) | ProductPlan::Triangle(tiles) => tiles,
+            _ => 1,
+        }
+    }
+
     pub(crate) fn simd_level(&self) -> Level {
         if self.baseline_simd { Level::baseline() } else { Level::new() }
     }

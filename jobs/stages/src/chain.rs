@@ -6,7 +6,7 @@ use itemcf_engine::{Engine, Result};
 use crate::kept::{self, Shelf};
 use crate::{
     Filter, HistoryOptions, ItemIndex, ListOptions, ModelOptions, NeighborLists, Popularity,
-    RankedLists, RatingSplit, ScoringRule, SimilarityMatrix, UserVectors,
+    RankedLists, RatingSplit, ScoringRule, SimilarityMatrix, Times, UserVectors,
 };
 use crate::{
     aggregate, item_id_index, neighbor_lists, pairwise_similarity, partial_multiply, rating_matrix,
@@ -39,14 +39,16 @@ pub struct Context<'c> {
 }
 
 /// Stages 1 and 2: from rows to numbered items and each user's history.
-/// `settle` gets what each split's reader tallied, and says how rows become histories.
+/// `settle` gets what each split's reader tallied, and says how rows become histories. There is
+/// one set of those, unless it holds rows out.
 pub fn read<S: RatingSplit>(
     engine: &Engine,
     splits: impl Iterator<Item = S> + Send,
-    settle: impl FnOnce(Vec<S::Tally>) -> Result<HistoryOptions>,
-) -> Result<(ItemIndex, UserVectors)> {
+    settle: impl FnOnce(Vec<S::Tally>, Times) -> Result<HistoryOptions>,
+) -> Result<(ItemIndex, Vec<UserVectors>)> {
     let (mut items, rows, tallies) = item_id_index::run(engine, splits)?;
-    let users = user_vectors::run(engine, rows, &mut items, &settle(tallies)?)?;
+    let options = settle(tallies, Times { engine, rows: &rows })?;
+    let users = user_vectors::run(engine, rows, &mut items, &options)?;
     Ok((items, users))
 }
 
@@ -55,9 +57,28 @@ pub fn train(context: Context, options: &ModelOptions) -> Result<SimilarityMatri
     let [third, fourth, fifth, sixth] = options.by_stage();
     let ratings = || kept::or_run(context, &third, || rating_matrix::run(context, options));
     let weights = || kept::or_run(context, &fourth, || weights::run(context, ratings()?, options));
-    let best =
-        || kept::or_run(context, &fifth, || pairwise_similarity::run(context, weights()?, options));
+    let only = std::slice::from_ref(options);
+    let best = || {
+        kept::or_run(context, &fifth, || {
+            Ok(best_pairs(context, weights()?, Vec::new(), only)?.remove(0))
+        })
+    };
     kept::or_run(context, &sixth, || similarity_matrix::run(context, best()?, options))
+}
+
+/// Stage 5, for variants that have the same sums. EASE solves for its pairs instead of scoring them.
+pub(crate) fn best_pairs(
+    context: Context,
+    weights: weights::Weights,
+    other_norms: Vec<Vec<f64>>,
+    variants: &[ModelOptions],
+) -> Result<Vec<pairwise_similarity::BestPairs>> {
+    #[cfg(feature = "ease")]
+    if variants[0].measure.regression_penalty().is_some() {
+        let sums = crate::regression::Gram::of(context, weights)?;
+        return variants.iter().map(|options| sums.solve(context, options)).collect();
+    }
+    pairwise_similarity::run(context, weights, other_norms, variants)
 }
 
 /// Stage 3 alone, to leave its output on the shelf.

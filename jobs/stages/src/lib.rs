@@ -19,6 +19,8 @@ mod weights;
 mod explain;
 mod filter;
 mod fixed_point;
+mod histories;
+mod hold_out;
 mod id_order;
 mod input;
 mod locality;
@@ -26,11 +28,17 @@ mod neighbor_lists;
 mod options;
 mod popularity;
 mod ranked_lists;
+#[cfg(feature = "ease")]
+mod regression;
 mod repeats;
 mod room;
 mod scorer;
+mod times;
+mod trials;
 
 pub use filter::{Filter, IndexSet, Stock};
+pub use histories::UserVectors;
+pub use hold_out::{HoldOut, Portion};
 pub use id_order::IdOrder;
 pub use input::{Ids, RatingBatch, RatingSplit};
 pub use item_id_index::ItemIndex;
@@ -41,7 +49,10 @@ pub use options::{
 };
 pub use popularity::Popularity;
 pub use ranked_lists::{Listed, RankedLists};
-pub use repeats::Repeats;
+#[cfg(feature = "ease")]
+pub use regression::RegressionError;
+pub use repeats::{Fade, Repeats};
 pub use scorer::{ASKER, Scorer};
 pub use similarity_matrix::SimilarityMatrix;
-pub use user_vectors::UserVectors;
+pub use times::{NO_TIME, Period, Times};
+pub use trials::Trials;

@@ -14,21 +14,22 @@ use crate::ItemIndex;
 const LARGE_CATALOGUE: u32 = 1 << 16;
 const LONG_HISTORY: usize = 1 << 11;
 
+/// Gives each item's new number, if it has changed any.
 pub(crate) fn regroup(
     stage: &Stage,
     items: &mut ItemIndex,
-    histories: Matrix<f32>,
-) -> Result<Matrix<f32>> {
+    histories: &Matrix<f32>,
+) -> Result<Option<Vec<u32>>> {
     if items.count() < LARGE_CATALOGUE {
-        return Ok(histories);
+        return Ok(None);
     }
-    let long = stage.summarize_blocks(&histories, |block| {
+    let long = stage.summarize_blocks(histories, |block| {
         let long = block.rows().filter(|(_, history)| history.len() >= LONG_HISTORY);
         Vec::from_iter(long.map(|(user, history)| (Reverse(history.len()), user)))
     })?;
     let mut long = long.concat();
     if long.is_empty() {
-        return Ok(histories);
+        return Ok(None);
     }
     // A bit for each of the longest histories, so that items sort by which of them they are in.
     long.sort_unstable();
@@ -38,8 +39,7 @@ pub(crate) fn regroup(
         let block = histories.load_block_of(user)?;
         block.row(user).iter().for_each(|entry| groups[entry.column() as usize] |= 1 << bit);
     }
-    let renumbered = items.renumber_ties(|item| groups[item as usize]);
-    renumber(stage, histories, |item| Some(renumbered[item as usize]))
+    Ok(Some(items.renumber_ties(|item| groups[item as usize])))
 }
 
 /// Gives the histories' items new numbers, and leaves out those that get none.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Filter;
-use crate::similarity::Similarity;
+use crate::repeats::View;
+use crate::similarity::{DataStats, Similarity};
+use crate::{Fade, Filter, HoldOut, UserVectors};
 
 /// What becomes of several rows for one user and item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +23,7 @@ pub enum Duplicates {
 }
 
 /// How rows become histories, in stage 2.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct HistoryOptions {
     /// What becomes of repeated pairs.
     pub duplicates: Duplicates,
@@ -32,6 +33,10 @@ pub struct HistoryOptions {
     pub other_reading: Option<fn(i64) -> i64>,
     /// Mahout's rule: a rating of 0 is no rating, and a user with fewer others is dropped.
     pub least_nonzero_ratings: Option<u32>,
+    /// Which rows are held out. Each level then gives two sets of histories: those before it, and its own.
+    pub hold_out: Option<HoldOut>,
+    /// How rows fade in each set of histories that is for training. Empty if they do not.
+    pub fades: Vec<Fade>,
 }
 
 impl Default for HistoryOptions {
@@ -41,6 +46,22 @@ impl Default for HistoryOptions {
             read_time: |time| time,
             other_reading: None,
             least_nonzero_ratings: None,
+            hold_out: None,
+            fades: Vec::new(),
+        }
+    }
+}
+
+impl HistoryOptions {
+    pub(crate) fn views(&self) -> Vec<View> {
+        let before = |level: u8| View {
+            levels: 0..level,
+            fade: self.fades.get(usize::from(level) - 1).copied(),
+        };
+        let both = |level| [before(level), View { levels: level..level + 1, fade: None }];
+        match &self.hold_out {
+            None => vec![before(1)],
+            Some(hold_out) => (1..=hold_out.held_levels()).flat_map(both).collect(),
         }
     }
 }
@@ -70,6 +91,10 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
+    pub(crate) fn prepared_measure(&self, data: &DataStats) -> Arc<dyn Similarity> {
+        self.measure.prepare(data).unwrap_or_else(|| Arc::clone(&self.measure))
+    }
+
     /// For each of stages 3 to 6, the options that its output depends on.
     pub(crate) fn by_stage(&self) -> [String; 4] {
         let Self {
@@ -85,6 +110,7 @@ impl ModelOptions {
         } = self;
         let lent = (
             measure.counts_negative_ratings(),
+            measure.fading(),
             min_user_items,
             min_item_users,
             max_user_items,
@@ -93,7 +119,8 @@ impl ModelOptions {
         );
         let third = format!("{lent:?}");
         let fourth = format!("{third} {} {}", measure.name(), measure.settings());
-        let fifth = format!("{fourth} {neighbors} {min_similarity:?}");
+        let side = measure.regression_penalty().map(|_| neighbors_of);
+        let fifth = format!("{fourth} {neighbors} {min_similarity:?} {side:?}");
         let sixth = format!("{fifth} {neighbors_of:?}");
         [third, fourth, fifth, sixth]
     }
@@ -128,6 +155,10 @@ pub enum RatingScale {
     Linear,
     /// ln(1 + rating), and its mirror image below 0, so that no one rating drowns the rest.
     Logarithmic,
+    /// 1 for any rating above 0, and -1 for any below.
+    Sign,
+    /// The rating, but no more than 1 in size: what is left of a sign that fades.
+    Capped,
 }
 
 /// How histories are scored, in stage 7. Plain data, so that scoring needs no measure.
@@ -141,6 +172,13 @@ pub struct ScoringRule {
     pub least_terms: u32,
     /// Only this many ratings of a history are used: the largest in size, and any that tie with them.
     pub strongest: Option<NonZeroUsize>,
+}
+
+impl ScoringRule {
+    /// The histories as this rule scores them.
+    pub fn histories(&self, users: &UserVectors) -> UserVectors {
+        if self.rating_scale == RatingScale::Capped { users.as_presence() } else { users.clone() }
+    }
 }
 
 /// What goes into each list, in stages 7 and 8.

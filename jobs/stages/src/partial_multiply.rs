@@ -144,6 +144,8 @@ fn weight(rule: &ScoringRule, rating: f32) -> f64 {
     let rating = f64::from(rating);
     match (rule.scoring, rule.rating_scale) {
         (Scoring::Sum, RatingScale::Logarithmic) => libm::log1p(rating.abs()).copysign(rating),
+        (Scoring::Sum, RatingScale::Sign) => rating.signum(),
+        (Scoring::Sum, RatingScale::Capped) => rating.clamp(-1.0, 1.0),
         _ => rating,
     }
 }

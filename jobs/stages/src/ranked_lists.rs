@@ -67,6 +67,11 @@ impl<'a> RankedLists<'a> {
         self.owners.iter().copied().zip(lists)
     }
 
+    /// The lists by item number.
+    pub fn numbered(&self) -> &Block<f32> {
+        self.lists
+    }
+
     /// The places of these owners among all of them, from 0.
     pub fn places(&self) -> std::ops::Range<u32> {
         self.lists.row_range()

@@ -13,6 +13,7 @@ use crate::kept::Output;
 pub(crate) const NAME: &str = "ratingMatrix";
 
 /// The ratings that count toward similarities, both ways round.
+#[derive(Clone)]
 pub(crate) struct RatingMatrix {
     pub by_user: Matrix<f32>,
     pub by_item: Matrix<Rated>,
@@ -146,8 +147,10 @@ impl DenseShuffle for Transpose<'_> {
 pub(crate) fn run(context: Context, options: &ModelOptions) -> Result<RatingMatrix> {
     let (stage, lend) = (context.engine.stage(NAME), Lend { context, options });
     let _counts = context.items.reserve(context.engine, 16)?;
-    let mut by_user = stage
-        .thin_blocks(context.users.ratings(), |block, task| lend.up_to_the_cap(block, task))?;
+    let histories =
+        context.users.presence_for(&*options.measure).unwrap_or(context.users.ratings());
+    let mut by_user =
+        stage.thin_blocks(histories, |block, task| lend.up_to_the_cap(block, task))?;
     let mut raters = stage.count_columns(&by_user)?;
     if options.min_item_users > 1 {
         raters.iter_mut().filter(|n| **n < options.min_item_users).for_each(|n| *n = 0);

@@ -1,9 +1,14 @@
 //! From one user's rows to their history: sorted by item, with the repeats of each pair merged.
 
+use std::ops::Range;
+
 use itemcf_engine::Entry;
 
 use crate::user_vectors::Observation;
 use crate::{Duplicates, HistoryOptions};
+
+/// The most half-lives that a row ages. Scores are products of faded numbers, and must not vanish.
+const OLDEST: f64 = 32.0;
 
 /// What stage 2 found of repeated pairs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,76 +19,112 @@ pub struct Repeats {
     pub disputed_pairs: u64,
 }
 
+/// How rows lose weight with age, in the units of [`HistoryOptions::read_time`].
+#[derive(Clone, Copy, Debug)]
+pub struct Fade {
+    /// The age at which a row counts for half.
+    pub half_life: f64,
+    /// The time at which it counts in full.
+    pub newest: i64,
+}
+
+impl Fade {
+    fn at(self, time: i64) -> f64 {
+        libm::exp2(-(self.newest.saturating_sub(time) as f64 / self.half_life).clamp(0.0, OLDEST))
+    }
+}
+
+/// The rows that make up one set of histories.
+#[derive(Clone, Debug)]
+pub(crate) struct View {
+    pub levels: Range<u8>,
+    pub fade: Option<Fade>,
+}
+
 pub(crate) struct Merger<'o> {
     options: &'o HistoryOptions,
     /// The user's rows, in the order of the input.
-    rows: Vec<Observation>,
+    pub rows: Vec<Observation>,
+    /// Each row's level, if any rows are held out.
+    pub levels: Vec<u8>,
     /// Each row's item and place in one number, since plain numbers sort fastest.
     places: Vec<u64>,
-    history: Vec<Entry<f32>>,
-    pub repeats: Repeats,
+    pub history: Vec<Entry<f32>>,
+    /// If rows fade: what is left of each pair's newest row, with the sign of its rating.
+    pub presence: Vec<Entry<f32>>,
 }
 
 impl<'o> Merger<'o> {
     pub fn new(options: &'o HistoryOptions) -> Self {
-        let (rows, places, history, repeats) = Default::default();
-        Self { options, rows, places, history, repeats }
+        let (rows, levels, places, history, presence) = Default::default();
+        Self { options, rows, levels, places, history, presence }
     }
 
-    #[inline]
-    pub fn add(&mut self, rows: &[Observation]) {
-        self.rows.extend_from_slice(rows);
-    }
-
-    /// The history of the rows that were added since the last call.
-    pub fn take_history(&mut self) -> &mut Vec<Entry<f32>> {
-        let Self { options, rows, places, history, repeats } = self;
+    /// Makes the history of the rows in a view.
+    pub fn merge(&mut self, view: &View, repeats: &mut Repeats) {
+        let Self { options, rows, levels, places, history, presence } = self;
         places.clear();
         places.extend(
             rows.iter().zip(0..).map(|(row, place)| u64::from(row.item_code) << 32 | place),
         );
+        if !levels.is_empty() {
+            places.retain(|&place| view.levels.contains(&levels[place as u32 as usize]));
+        }
         places.sort_unstable();
 
         history.clear();
+        presence.clear();
         for of_item in places.chunk_by(|a, b| a >> 32 == b >> 32) {
-            let rating = match *of_item {
-                [only] => rows[only as u32 as usize].rating,
-                _ => merge(
-                    options,
-                    of_item.iter().map(|&place| &rows[place as u32 as usize]),
-                    repeats,
-                ),
+            let (item, of_pair) = (
+                (of_item[0] >> 32) as u32,
+                of_item.iter().map(|&place| &rows[place as u32 as usize]),
+            );
+            let rating = match (of_item, view.fade) {
+                (&[only], None) => rows[only as u32 as usize].rating,
+                (_, None) => merge(options, of_pair, |_| 1.0, repeats),
+                (_, Some(fade)) => {
+                    let left = |row: &Observation| fade.at((options.read_time)(row.time));
+                    let rating = merge(options, of_pair.clone(), left, repeats);
+                    let freshest = of_pair.map(left).fold(0.0, f64::max) as f32;
+                    presence.push(Entry::new(
+                        item,
+                        if rating == 0.0 { 0.0 } else { freshest.copysign(rating) },
+                    ));
+                    rating
+                }
             };
-            history.push(Entry::new((of_item[0] >> 32) as u32, rating));
+            history.push(Entry::new(item, rating));
         }
-        repeats.merged_rows += (rows.len() - history.len()) as u64;
-        rows.clear();
-        history
+        repeats.merged_rows += (places.len() - history.len()) as u64;
     }
 }
 
+/// `left` says what is left of a row.
 fn merge<'r>(
     options: &HistoryOptions,
     rows: impl Iterator<Item = &'r Observation> + Clone,
+    left: impl Fn(&Observation) -> f64,
     repeats: &mut Repeats,
 ) -> f32 {
-    match options.duplicates {
-        Duplicates::Max => rows.map(|row| row.rating).fold(f32::MIN, f32::max),
+    let rating = |row: &Observation| f64::from(row.rating) * left(row);
+    let merged = match options.duplicates {
+        Duplicates::Max => rows.map(rating).fold(f64::MIN, f64::max),
         Duplicates::Sum => {
             // In one fixed order, since that of the rows must not change the sum.
-            let mut ratings: Vec<_> = rows.map(|row| f64::from(row.rating)).collect();
+            let mut ratings: Vec<_> = rows.map(rating).collect();
             ratings.sort_unstable_by(f64::total_cmp);
-            (ratings.into_iter().sum::<f64>() as f32).clamp(f32::MIN, f32::MAX)
+            ratings.into_iter().sum()
         }
         Duplicates::Last => {
             // The last maximum wins, so the input's order settles equal times.
             let newest = |read_time: fn(i64) -> i64| {
-                rows.clone().max_by_key(|row| read_time(row.time)).map_or(0.0, |row| row.rating)
+                rows.clone().max_by_key(|row| read_time(row.time)).map_or(0.0, rating)
             };
             let rating = newest(options.read_time);
             repeats.disputed_pairs +=
                 u64::from(options.other_reading.is_some_and(|other| newest(other) != rating));
             rating
         }
-    }
+    };
+    (merged as f32).clamp(f32::MIN, f32::MAX)
 }

@@ -59,7 +59,8 @@ impl Sizes {
         engine.task_bytes() / TASK_BYTES_PER_ENTRY
     }
 
-    fn working(self) -> usize {
+    /// What the stages need beside the index.
+    pub fn working(self) -> usize {
         self.items * WORKING_BYTES
             + self.id_bytes
             + self.most_users * TILE_BYTES_PER_USER

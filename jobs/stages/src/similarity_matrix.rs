@@ -1,6 +1,8 @@
 //! Stage 6: each item's neighbours, and what it offers from a history. Where it is the candidates
 //! that keep the neighbours, that is a Shuffle.
 
+use std::cmp::Reverse;
+
 use bytemuck::{Pod, Zeroable};
 use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::shuffle::{DenseEmitter, DenseShuffle, KeyRanges};
@@ -50,6 +52,8 @@ struct Offers<'j> {
     keepers: Cut<'j>,
     /// How many of its own neighbours it offers too, so that no basket comes back empty.
     own: usize,
+    /// Whether these are a regression's weights, which matter by their size and hold in one direction.
+    are_weights: bool,
 }
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -91,9 +95,14 @@ impl DenseShuffle for Offers<'_> {
                 chosen.map(|offer| Entry::new(offer.column(), offer.value().similarity))
             };
             let start = out.len();
-            self.keepers.select(of_kind(0), out);
+            if self.are_weights {
+                out.extend(of_kind(0));
+                self.keep_largest(start, out);
+            } else {
+                self.keepers.select(of_kind(0), out);
+            }
             let from_keepers = start..out.len();
-            for own in of_kind(1) {
+            for own in of_kind(1).filter(|_| !self.are_weights || from_keepers.is_empty()) {
                 match out[from_keepers.clone()]
                     .iter_mut()
                     .find(|offer| offer.column() == own.column())
@@ -108,6 +117,13 @@ impl DenseShuffle for Offers<'_> {
 }
 
 impl Offers<'_> {
+    fn keep_largest(&self, start: usize, out: &mut Vec<Entry<f32>>) {
+        let rank = |offer: &Entry<f32>| self.keepers.ties.rank(offer.column());
+        out[start..]
+            .sort_unstable_by_key(|offer| (Reverse(offer.value().abs().to_bits()), rank(offer)));
+        out.truncate(start.saturating_add(self.keepers.k));
+    }
+
     fn run(&self, neighbors: &Matrix<f32>) -> Result<Matrix<f32>> {
         let (mut offered, mut blocks) = (self.stage.count_columns(neighbors)?, Vec::new());
         let own = self.own.min(neighbors.entry_count() / offered.len().max(1)) as u32;
@@ -129,6 +145,13 @@ pub(crate) fn run(
     if options.measure.rows_sum_to_one() {
         neighbors = stage.rows(neighbors, &scale_to_sum_one)?;
     }
+    let are_weights = options.measure.regression_penalty().is_some();
+    if are_weights {
+        let all = Cut { k: usize::MAX, ties: context.items.ties() };
+        let best_first =
+            |_, kept: &[Entry<f32>], out: &mut Vec<_>| all.select(kept.iter().copied(), out);
+        neighbors = stage.rows(neighbors, &best_first)?;
+    }
     stage.produced(neighbors.entry_count());
 
     let (k, are_the_same) = (options.neighbors, options.neighbors_of == NeighborsOf::History);
@@ -136,7 +159,7 @@ pub(crate) fn run(
     let offers = if are_the_same {
         neighbors.clone()
     } else {
-        Offers { stage: &stage, keepers, own: (k / 10).max(1) }.run(&neighbors)?
+        Offers { stage: &stage, keepers, own: (k / 10).max(1), are_weights }.run(&neighbors)?
     };
     let [.., settings] = options.by_stage();
     Ok(SimilarityMatrix { neighbors, offers, are_the_same, settings })

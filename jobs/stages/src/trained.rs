@@ -20,7 +20,8 @@ pub fn save(
     items.save(out)?;
     out.put(popularity)?;
     similarities.save(out)?;
-    users.save(out)
+    // Only training needs more than the ratings.
+    users.with_ratings(users.ratings().clone()).save(out)
 }
 
 /// Reads them back, within the engine's budget, and checks that they belong together.
@@ -33,7 +34,9 @@ pub fn restore(input: &mut Reader, engine: &Engine) -> Result<Tables> {
     let sides = [&similarities.neighbors, &similarities.offers]
         .into_iter()
         .flat_map(|table| [table.row_count(), table.column_count()]);
-    if sides.chain([users.ratings().column_count()]).any(|side| side != items.count()) {
+    if users.has_faded()
+        || sides.chain([users.ratings().column_count()]).any(|side| side != items.count())
+    {
         return Err(damaged());
     }
     Ok((items, users, similarities, popularity))

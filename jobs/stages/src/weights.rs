@@ -1,5 +1,6 @@
 //! Stage 4, Rows: the measure's weights, in both orientations, and each item's norm.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use itemcf_engine::archive::{Reader, Writer};
@@ -89,6 +90,7 @@ struct Weigher<'j> {
     stage: &'j Stage<'j>,
     measure: &'j dyn Similarity,
     items: &'j [ItemStats],
+    are_presence: bool,
 }
 
 /// Weights are worked out this many at a time, so that the measure is called once for them all.
@@ -106,7 +108,11 @@ impl Weigher<'_> {
         let (mut ratings, mut weights) = ([Entry::default(); CHUNK], [0.0; CHUNK]);
         for chunk in row.chunks(CHUNK) {
             ratings.iter_mut().zip(chunk).for_each(|(rating, entry)| *rating = rated(entry));
-            self.measure.entry_weights(&ratings[..chunk.len()], self.items, &mut weights);
+            if self.are_presence {
+                weights = ratings.map(|left| f64::from(left.value().abs()).sqrt());
+            } else {
+                self.measure.entry_weights(&ratings[..chunk.len()], self.items, &mut weights);
+            }
             chunk
                 .iter()
                 .zip(weights)
@@ -152,7 +158,8 @@ impl Weigher<'_> {
         Ok((by_item, by_user, squares.into_iter().map(AtomicI64::into_inner).collect()))
     }
 
-    /// Chooses the arithmetic that the weights allow.
+    /// Chooses the arithmetic that the weights allow. In the place of its norm, each item has its
+    /// sum with itself.
     fn run(&self, ratings: RatingMatrix, data: DataStats) -> Result<Weights> {
         let spreads = self.stage.summarize_rows(&ratings.by_item, |item, raters| {
             let mut spread = Spread::default();
@@ -194,12 +201,12 @@ impl Weigher<'_> {
             (by_item, ByUser::Integers(by_user), squares, Units { left: 1.0, right: 1.0, of_items })
         };
 
-        let norm = |(item, (stats, squares))| {
+        let in_real_numbers = |(item, squares)| {
             let mut real = [0.0];
             units.scale(item, &[item], &[squares], &mut real);
-            self.measure.norm(stats, real[0])
+            real[0]
         };
-        let norms = (0..).zip(self.items.iter().zip(squares)).map(norm).collect();
+        let norms = (0..).zip(squares).map(in_real_numbers).collect();
         Ok(Weights { by_item, by_user, units, norms, data })
     }
 }
@@ -208,23 +215,42 @@ fn rating_of(item: u32) -> impl Fn(&Entry<Rated>) -> Entry<f32> {
     move |rater| Entry::new(item, rater.value().rating)
 }
 
-pub(crate) fn run(
+/// The weights of variants that have the same sums, with the first one's norms, and the others' norms.
+pub(crate) fn run_for_all(
     context: Context,
     ratings: RatingMatrix,
-    options: &ModelOptions,
-) -> Result<Weights> {
+    variants: &[ModelOptions],
+) -> Result<(Weights, Vec<Vec<f64>>)> {
     let stage = context.engine.stage(NAME);
-    let _tables = context.items.reserve(context.engine, 72)?;
+    let _tables = context.items.reserve(context.engine, 72 + 8 * variants.len())?;
+    let are_presence = context.users.presence_for(&*variants[0].measure).is_some();
     let items = stage.summarize_rows(&ratings.by_item, |_, raters| {
-        ItemStats::of(raters.iter().map(|r| r.value().rating))
+        ItemStats::of(raters.iter().map(|r| r.value().rating), are_presence)
     })?;
     let lengths = stage.summarize_blocks(&ratings.by_user, |block| {
         DataStats::count_lengths(block.rows().map(|(_, row)| row.len() as u32))
     })?;
     let data = DataStats::of(ratings.users, &items, lengths.into_iter().flatten());
-    let prepared = options.measure.prepare(&data);
-    let measure = prepared.as_deref().unwrap_or(&*options.measure);
-    let weights = Weigher { stage: &stage, measure, items: &items }.run(ratings, data)?;
+    let measures: Vec<_> = variants.iter().map(|options| options.prepared_measure(&data)).collect();
+    let weigher = Weigher { stage: &stage, measure: &*measures[0], items: &items, are_presence };
+    let weights = weigher.run(ratings, data)?;
     stage.produced(weights.by_item.entry_count());
-    Ok(weights)
+    let norms_of = |measure: &Arc<dyn Similarity>| {
+        items
+            .iter()
+            .zip(&weights.norms)
+            .map(|(item, &squares)| measure.norm(item, squares))
+            .collect()
+    };
+    let (norms, other_norms) =
+        (norms_of(&measures[0]), measures[1..].iter().map(norms_of).collect());
+    Ok((Weights { norms, ..weights }, other_norms))
+}
+
+pub(crate) fn run(
+    context: Context,
+    ratings: RatingMatrix,
+    options: &ModelOptions,
+) -> Result<Weights> {
+    run_for_all(context, ratings, std::slice::from_ref(options)).map(|(weights, _)| weights)
 }

@@ -106,6 +106,11 @@ impl<'o> Output<'o> {
         }
     }
 
+    /// Makes room for that many short lines.
+    pub(crate) fn expect(&mut self, lines: usize) {
+        self.text.reserve(lines.saturating_mul(16).min(self.chunk_bytes));
+    }
+
     /// Writes the line `key<TAB>value`.
     #[inline]
     pub fn write(&mut self, key: &[u8], value: &(impl Field + ?Sized)) -> Result<()> {

@@ -159,6 +159,7 @@ impl<J: Job> Reducer<J::Value> for Runner<'_, J> {
         task: &mut Task,
     ) -> Result<Text> {
         let mut out = Output::new(self.stage, self.settings.separator.as_bytes());
+        out.expect(groups.most_records());
         while groups.next_group() {
             self.order.0.reduce(&mut GroupValues { groups, unread: 0..0 }, &mut out)?;
         }

@@ -11,7 +11,7 @@ use super::model::{ModelArgs, OfferArgs, ScoringArgs};
 use super::reading::{LEAVING_OUT, ReadArgs};
 use super::running::{RUNNING, RunArgs};
 use crate::cli::job::{Content, Job};
-use crate::{Error, NeighborLists, NeighborsOf, Query, Result};
+use crate::{Error, NeighborLists, Query, Result};
 
 /// From files to neighbours.
 #[derive(Args)]
@@ -113,15 +113,13 @@ impl SimilarArgs {
         } else {
             given.refuse(&["only_items", "exclude_items"], "needs --model")?;
         }
-        let (top, k) =
-            (self.top.top.get() as usize, self.fit.settings.neighbors.unwrap_or(self.top.top));
+        let (top, has_k) = (self.top.top.get() as usize, self.fit.settings.neighbors.is_some());
         let content = match self.item {
             Some(item) => Content::Answer(Query::similar_to(item).top(top)),
             None => Content::Neighbors(NeighborLists::Best(top)),
         };
         let job = self.fit.into_job(self.model, content, self.format)?;
-        let recommender =
-            job.recommender.neighbors(k.get() as usize).neighbors_of(NeighborsOf::History);
+        let recommender = job.recommender.for_neighbors_alone((!has_k).then_some(top));
         self.stock.apply(Job { recommender, ..job })
     }
 }

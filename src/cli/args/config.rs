@@ -29,6 +29,10 @@ pub fn settings(given: &Given) -> Result<Vec<OsString>> {
     });
     for (key, value) in &settings {
         let name = key.replace('_', "-");
+        // So that one tuned file serves every command that fits a model.
+        if command.get_name() == "similar" && ["neighbors-of", "scoring"].contains(&name.as_str()) {
+            continue;
+        }
         let is_named = |arg: &&Arg| {
             arg.get_long() == Some(&name) && !["config", "help", "version"].contains(&name.as_str())
         };

@@ -54,7 +54,7 @@ pub struct ListArgs {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Fill {
+pub enum Fill {
     Popular,
 }
 

@@ -1,5 +1,6 @@
 //! The flags, and how they become one checked job.
 
+mod accuracy;
 mod commands;
 mod config;
 mod files;
@@ -19,13 +20,17 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use given::Given;
 use running::RunArgs;
 
+use super::evaluate::EvaluateJob;
 use super::general::{GeneralJob, Work};
 use super::job::Job;
+use super::tune::TuneJob;
 use crate::Result;
 
 /// A checked command line.
 pub enum Action {
     Recommender(Box<Job>),
+    Evaluate(Box<EvaluateJob>),
+    Tune(Box<TuneJob>),
     General(Box<GeneralJob>),
     IndexLzo { inputs: Vec<PathBuf>, quiet: bool },
     Cat(Vec<PathBuf>),
@@ -54,6 +59,10 @@ enum Command {
     Train(Box<commands::TrainArgs>),
     /// Lists from a model: for a user, a basket, the histories in a file, or everyone
     Recommend(Box<commands::RecommendArgs>),
+    /// Measure accuracy on held-out rows, beside that of listing popular items
+    Evaluate(Box<accuracy::EvaluateArgs>),
+    /// Search for the measure and the settings that suit the input
+    Tune(Box<accuracy::TuneArgs>),
     /// Mahout's recommender, with its flags, defaults and formats
     Recommenditembased(mahout::RecommenderArgs),
     /// Mahout's item similarity job, with its flags, defaults and formats
@@ -100,6 +109,8 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Action> {
         Some(Command::Similar(args)) => args.into_job(&given)?,
         Some(Command::Train(args)) => args.into_job()?,
         Some(Command::Recommend(args)) => args.into_job(&given)?,
+        Some(Command::Evaluate(args)) => return Ok(Action::Evaluate(args.into_job()?.into())),
+        Some(Command::Tune(args)) => return Ok(Action::Tune(args.into_job(&given)?.into())),
         Some(Command::Recommenditembased(args)) => args.into_job()?,
         Some(Command::Itemsimilarity(args)) => args.into_job()?,
         Some(Command::Wordcount(args)) => return general(args.into_job(Work::WordCount)),
@@ -108,7 +119,6 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Action> {
         Some(Command::LzoIndex { inputs, quiet }) => return Ok(Action::IndexLzo { inputs, quiet }),
         Some(Command::Cat { paths }) => return Ok(Action::Cat(paths)),
     };
-    job.reading.check()?;
-    job.recommender.check()?;
+    job.check_settings(&job.recommender)?;
     Ok(Action::Recommender(Box::new(job)))
 }

@@ -1,19 +1,18 @@
 use std::num::NonZeroU32;
-use std::sync::Arc;
 
-use crate::similarity::{self, Similarity};
-use crate::{Error, NeighborsOf, Recommender, Result, Scoring};
+use crate::{Error, Measure, NeighborsOf, Recommender, Result, Scoring};
 use clap::{Args, ValueEnum};
 
 /// The options that belong to one measure.
-pub const MEASURE_OPTIONS: [&str; 2] = ["shrink", "user-exponent"];
+pub const MEASURE_OPTIONS: [&str; 7] =
+    ["shrink", "user-exponent", "alpha", "beta", "k1", "b", "l2"];
 
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
-    /// How alike two items are
-    #[arg(short, long, value_name = "MEASURE", default_value = "balanced", ignore_case = true)]
-    similarity: Measure,
+    /// How alike two items are [default: balanced]
+    #[arg(short, long, value_name = "MEASURE", value_delimiter = ',', ignore_case = true)]
+    pub similarity: Vec<Measure>,
     /// Neighbours kept per item [default: 100]
     #[arg(short = 'k', long, value_name = "K")]
     pub neighbors: Option<NonZeroU32>,
@@ -31,66 +30,75 @@ pub struct ModelArgs {
     max_user_items: u32,
     /// Chooses the samples
     #[arg(long, value_name = "N", default_value = "0")]
-    seed: u64,
+    pub seed: u64,
     /// For balanced: how many users a pair needs to be trusted [default: 20]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     shrink: Option<f64>,
     /// For balanced: how much less a long history counts [default: 0.5]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     user_exponent: Option<f64>,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Measure {
-    Balanced,
-    Cooccurrence,
-    Loglikelihood,
-    #[value(alias = "jaccard")]
-    Tanimoto,
-    Cityblock,
-    Cosine,
-    Pearson,
-    Euclidean,
+    /// For rp3beta: how much less a long history counts [default: 1]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    alpha: Option<f64>,
+    /// For rp3beta: how much a popular neighbour is held back [default: 0.25]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    beta: Option<f64>,
+    /// For bm25: how slowly a larger rating stops counting for more [default: 1.2]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    k1: Option<f64>,
+    /// For bm25: how much a popular item is held back [default: 0.75]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    b: Option<f64>,
+    /// For ease: the penalty on large weights [default: 200]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    l2: Option<f64>,
 }
 
 impl ModelArgs {
-    pub fn recommender(&self) -> Result<Recommender> {
-        let mut recommender = Recommender::new()
-            .shared_similarity(self.measure()?)
+    /// The measures' own options that were given.
+    pub fn numbers(&self) -> Vec<(&'static str, f64)> {
+        let values =
+            [self.shrink, self.user_exponent, self.alpha, self.beta, self.k1, self.b, self.l2];
+        MEASURE_OPTIONS
+            .into_iter()
+            .zip(values)
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect()
+    }
+
+    /// All but the measure.
+    pub fn base(&self) -> Recommender {
+        let recommender = Recommender::new()
             .min_user_items(self.min_user_items)
             .min_item_users(self.min_item_users)
             .max_user_items(self.max_user_items)
             .seed(self.seed);
-        if let Some(k) = self.neighbors {
-            recommender = recommender.neighbors(k.get() as usize);
-        }
-        Ok(self.min_similarity.into_iter().fold(recommender, Recommender::min_similarity))
+        let recommender =
+            self.neighbors.into_iter().fold(recommender, |all, k| all.neighbors(k.get() as usize));
+        self.min_similarity.into_iter().fold(recommender, Recommender::min_similarity)
     }
 
-    fn measure(&self) -> Result<Arc<dyn Similarity>> {
-        if self.similarity != Measure::Balanced && self.shrink.or(self.user_exponent).is_some() {
-            return Err(Error::Options(
-                "--shrink and --user-exponent belong to --similarity balanced".into(),
-            ));
-        }
-        Ok(match self.similarity {
-            Measure::Balanced => {
-                let shrunk =
-                    self.shrink.into_iter().fold(Default::default(), similarity::Balanced::shrink);
-                Arc::new(
-                    self.user_exponent
-                        .into_iter()
-                        .fold(shrunk, similarity::Balanced::user_exponent),
-                )
+    /// One for each measure.
+    pub fn recommenders(&self) -> Result<Vec<Recommender>> {
+        let measures =
+            if self.similarity.is_empty() { &[Measure::Balanced] } else { &self.similarity[..] };
+        for (name, _) in self.numbers() {
+            let takes_it = |measure: &&Measure| measure.options().contains(&name);
+            if !measures.iter().any(|measure| takes_it(&measure)) {
+                let owner = Measure::value_variants().iter().find(takes_it);
+                let owner = owner.map_or("ease, which this build lacks".into(), Measure::to_string);
+                return Err(Error::Options(format!("--{name} belongs to --similarity {owner}")));
             }
-            Measure::Cooccurrence => Arc::new(similarity::Cooccurrence),
-            Measure::Loglikelihood => Arc::new(similarity::LogLikelihood::default()),
-            Measure::Tanimoto => Arc::new(similarity::Tanimoto),
-            Measure::Cityblock => Arc::new(similarity::CityBlock),
-            Measure::Cosine => Arc::new(similarity::Cosine),
-            Measure::Pearson => Arc::new(similarity::Pearson),
-            Measure::Euclidean => Arc::new(similarity::Euclidean),
-        })
+        }
+        Ok(measures
+            .iter()
+            .map(|measure| self.base().shared_similarity(measure.with(&self.numbers())))
+            .collect())
+    }
+
+    pub fn recommender(&self) -> Result<Recommender> {
+        let only = <[_; 1]>::try_from(self.recommenders()?).map(|[only]| only);
+        only.map_err(|_| Error::Options("only evaluate and tune take several measures".into()))
     }
 }
 
@@ -133,12 +141,15 @@ enum Side {
 }
 
 impl OfferArgs {
-    pub fn apply(&self, recommender: Recommender) -> Recommender {
-        let side = self.neighbors_of.map(|side| match side {
+    pub fn side(&self) -> Option<NeighborsOf> {
+        self.neighbors_of.map(|side| match side {
             Side::History => NeighborsOf::History,
             Side::Candidate => NeighborsOf::Candidate,
-        });
+        })
+    }
+
+    pub fn apply(&self, recommender: Recommender) -> Recommender {
         let recommender = recommender.scoring(self.scoring.scoring().unwrap_or_default());
-        side.into_iter().fold(recommender, Recommender::neighbors_of)
+        self.side().into_iter().fold(recommender, Recommender::neighbors_of)
     }
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use crate::read::{
     BadRowLimit, ColumnRole, Comments, Condition, DecimalMark, Delimiter, Encoding, EventWeights,
-    IdList, ReadOptions,
+    HalfLife, IdList, ReadOptions,
 };
 use crate::{Duplicates, Result};
 use clap::{Args, ValueEnum};
@@ -53,6 +53,9 @@ pub struct ReadArgs {
     /// Subtract this from each rating, so that those below it count against
     #[arg(long, value_name = "X", default_value = "0", allow_negative_numbers = true)]
     neutral_rating: f32,
+    /// Let rows fade: one this much older than the newest counts for half, as in 12h, 30d or 2w
+    #[arg(long, value_name = "TIME")]
+    half_life: Option<HalfLife>,
 
     /// Use only rows that pass a test such as 'Quantity>0'. Can be repeated
     #[arg(long = "where", value_name = "TEST", help_heading = LEAVING_OUT)]
@@ -101,6 +104,7 @@ impl ReadArgs {
         options.event_column = self.event_column;
         options.event_weights = self.event_weights;
         options.neutral_rating = self.neutral_rating;
+        options.half_life = self.half_life;
         options.conditions = self.conditions;
         options.skip_anonymous = self.skip_anonymous;
         options.skip_bad_rows = self.skip_bad_rows || self.max_bad_rows.is_some();

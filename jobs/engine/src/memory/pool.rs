@@ -45,8 +45,15 @@ impl Pool {
     }
 
     pub fn refusal(&self, what: &str, bytes: usize) -> Error {
-        let enough = Shares::budget_for(self.reserved.load(Relaxed) + bytes);
-        Error::Memory { budget: self.shares.budget, what: what.into(), enough }
+        Error::Memory {
+            budget: self.shares.budget,
+            what: what.into(),
+            enough: self.budget_for(bytes),
+        }
+    }
+
+    pub fn budget_for(&self, bytes: usize) -> usize {
+        Shares::budget_for(self.reserved.load(Relaxed).saturating_add(bytes).min(usize::MAX / 4))
     }
 
     /// Moves blocks to disk until there is room.

@@ -7,6 +7,7 @@
 
 mod accumulator;
 mod arithmetic;
+mod cells;
 mod dense;
 mod drain;
 mod heads;
@@ -19,6 +20,7 @@ mod triangle;
 
 pub use accumulator::Accumulator;
 pub use arithmetic::{Arithmetic, Bytes, DenseKernel, Floats, Integers};
+pub use cells::Rescore;
 
 use crate::{Block, Cut, Entry, Matrix, ProductPlan, Result, Stage};
 

@@ -13,9 +13,9 @@ use crate::engine::lock;
 use crate::{Block, Matrix, Plain, Result, Stage, StoredBlock, Task};
 
 /// Some rows of a left block, few enough that their lists make a block too.
-struct Slice<V: Copy> {
-    block: StoredBlock<V>,
-    rows: Range<u32>,
+pub(super) struct Slice<V: Copy> {
+    pub block: StoredBlock<V>,
+    pub rows: Range<u32>,
     best_so_far: Option<StoredBlock<f32>>,
 }
 
@@ -92,7 +92,7 @@ pub(super) fn run<P: Product, T: Send>(
     Ok(())
 }
 
-fn slice<V: Plain>(left: Matrix<V>, most_rows: usize) -> Vec<Slice<V>> {
+pub(super) fn slice<V: Plain>(left: Matrix<V>, most_rows: usize) -> Vec<Slice<V>> {
     let of_block = |block: StoredBlock<V>| {
         let all = block.row_range();
         let step = all.len().div_ceil(all.len().div_ceil(most_rows).max(1)).max(1);

@@ -98,7 +98,8 @@ impl Dictionary {
             return std::mem::replace(self, Self::new()).keys;
         }
         self.slots.fill(EMPTY);
-        std::mem::take(&mut self.keys)
+        let room = Texts::with_capacity(self.keys.len() * 9 / 8, self.keys.byte_count() * 9 / 8);
+        std::mem::replace(&mut self.keys, room)
     }
 
     pub(super) fn new() -> Self {

@@ -27,6 +27,11 @@ impl<V> MapOutput<V> {
         &self.keys
     }
 
+    /// The values, in the order emitted.
+    pub fn values(&self) -> &[V] {
+        &self.values
+    }
+
     /// The values, to change before they are sorted.
     pub fn values_mut(&mut self) -> &mut [V] {
         &mut self.values
@@ -138,10 +143,14 @@ impl<V: Value> Emitter<V> {
 
     /// Empties the buffer, and counts what went through it.
     pub fn take(&mut self, counters: &mut Counters) -> MapOutput<V> {
-        let keys = self.dictionary.restart(if self.is_full() { self.limit / 4 * 3 } else { 0 });
-        let (emitted, codes, values) =
-            (take(&mut self.emitted), take(&mut self.codes), take(&mut self.values));
+        // A full buffer is likely to fill again.
+        let (is_full, emitted) = (self.is_full(), take(&mut self.emitted));
+        let keys = self.dictionary.restart(if is_full { self.limit / 4 * 3 } else { 0 });
+        let (codes, values) = (take(&mut self.codes), take(&mut self.values));
         self.heap_bytes = 0;
+        if is_full && self.combiner.is_some() {
+            self.expect(values.len() * 9 / 8);
+        }
         counters.add("MAP_OUTPUT_RECORDS", emitted);
         if self.combiner.is_some() {
             counters.add("COMBINE_INPUT_RECORDS", emitted);

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{DataStats, ItemStats, Similarity};
+use super::{DataStats, Fading, ItemStats, Similarity, check_range};
 use crate::{NeighborsOf, RatingScale};
 
 /// The default: a cosine on who has what, in which long histories count for less and pairs with
@@ -21,7 +21,7 @@ impl Default for Balanced {
 
 impl Balanced {
     /// Added to the divisor, so that a pair needs about this many users to be trusted. 20 by
-    /// default, and at least 0.
+    /// default, and from 0 to 10^9.
     pub fn shrink(self, shrink: f64) -> Self {
         Self { shrink, ..self }
     }
@@ -47,16 +47,12 @@ impl Similarity for Balanced {
     }
 
     fn check(&self) -> Result<(), String> {
-        if !(0.0..f64::INFINITY).contains(&self.shrink) {
-            return Err(format!("the shrink must be 0 or more, not {}", self.shrink));
-        }
-        if !(0.0..=2.0).contains(&self.user_exponent) {
-            return Err(format!(
-                "the user exponent must be from 0 to 2, not {}",
-                self.user_exponent
-            ));
-        }
-        Ok(())
+        check_range("the shrink", self.shrink, 0.0..=1e9)?;
+        check_range("the user exponent", self.user_exponent, 0.0..=2.0)
+    }
+
+    fn settings_of_sums(&self) -> String {
+        format!("user-exponent={}", self.user_exponent)
     }
 
     fn prepare(&self, data: &DataStats) -> Option<Arc<dyn Similarity>> {
@@ -74,7 +70,7 @@ impl Similarity for Balanced {
     }
 
     fn norm(&self, item: &ItemStats, _squares: f64) -> f64 {
-        f64::from(item.users).sqrt()
+        item.presence.sqrt()
     }
 
     #[inline]
@@ -92,5 +88,9 @@ impl Similarity for Balanced {
 
     fn rating_scale(&self) -> RatingScale {
         RatingScale::Logarithmic
+    }
+
+    fn fading(&self) -> Option<Fading> {
+        Some(Fading::Presence)
     }
 }

@@ -1,4 +1,4 @@
-use super::Similarity;
+use super::{Fading, Similarity};
 
 /// The number of users who have both items. Ignores rating values.
 #[derive(Clone, Copy, Debug, Default)]
@@ -12,5 +12,9 @@ impl Similarity for Cooccurrence {
     #[inline]
     fn score(&self, both: f64, _a: f64, _b: f64) -> f64 {
         both
+    }
+
+    fn fading(&self) -> Option<Fading> {
+        Some(Fading::Presence)
     }
 }

@@ -1,4 +1,4 @@
-use super::{ItemStats, Similarity};
+use super::{Fading, ItemStats, Similarity};
 
 /// The cosine of the angle between two items' ratings. A missing rating counts as 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,5 +20,9 @@ impl Similarity for Cosine {
     #[inline]
     fn score(&self, dot: f64, length: f64, other_length: f64) -> f64 {
         dot / (length * other_length)
+    }
+
+    fn fading(&self) -> Option<Fading> {
+        Some(Fading::Ratings)
     }
 }

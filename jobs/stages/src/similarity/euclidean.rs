@@ -1,4 +1,4 @@
-use super::{ItemStats, Similarity};
+use super::{Fading, ItemStats, Similarity};
 
 /// Falls with the distance between two items' ratings. A missing rating counts as 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,5 +21,9 @@ impl Similarity for Euclidean {
     fn score(&self, dot: f64, squares: f64, other_squares: f64) -> f64 {
         let distance = (squares - 2.0 * dot + other_squares).max(0.0).sqrt();
         1.0 / (1.0 + distance)
+    }
+
+    fn fading(&self) -> Option<Fading> {
+        Some(Fading::Ratings)
     }
 }

@@ -8,26 +8,35 @@
 //! A pair with no common user, or whose sum is 0, has no similarity under any measure.
 
 mod balanced;
+mod bm25;
 mod city_block;
 mod cooccurrence;
 mod cosine;
+#[cfg(feature = "ease")]
+mod ease;
 mod euclidean;
 mod log_likelihood;
 mod pearson;
+mod rp3beta;
 mod stats;
 mod tanimoto;
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub use balanced::Balanced;
+pub use bm25::Bm25;
 pub use city_block::CityBlock;
 pub use cooccurrence::Cooccurrence;
 pub use cosine::Cosine;
+#[cfg(feature = "ease")]
+pub use ease::Ease;
 pub use euclidean::Euclidean;
 use itemcf_engine::product::NO_SCORE;
 use itemcf_engine::{Entry, vectorized};
 pub use log_likelihood::LogLikelihood;
 pub use pearson::Pearson;
+pub use rp3beta::Rp3Beta;
 pub use stats::{DataStats, ItemStats};
 pub use tanimoto::Tanimoto;
 
@@ -54,12 +63,29 @@ pub trait Similarity: Send + Sync {
 
     /// What [`score`](Self::score) needs to know of an item. `squares` is its sum with itself.
     fn norm(&self, item: &ItemStats, _squares: f64) -> f64 {
-        f64::from(item.users)
+        item.presence
     }
 
     /// The measure's own settings, in any spelling. Kept stages are used again only with the same.
     fn settings(&self) -> String {
         String::new()
+    }
+
+    /// The part of [`settings`](Self::settings) that the weights depend on. Tuning adds the sums up
+    /// once for all the trials that agree in it.
+    fn settings_of_sums(&self) -> String {
+        self.settings()
+    }
+
+    /// How old ratings fade, if they can.
+    fn fading(&self) -> Option<Fading> {
+        None
+    }
+
+    /// If the sums are not scored pair by pair but solved as a regression, its penalty.
+    #[doc(hidden)]
+    fn regression_penalty(&self) -> Option<f64> {
+        None
     }
 
     /// Fails, with a message, if the measure's own settings are out of range.
@@ -126,6 +152,22 @@ pub trait Similarity: Send + Sync {
             },
         );
     }
+}
+
+/// What a measure is given under a half-life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fading {
+    /// Each rating, times what is left of it.
+    Ratings,
+    /// For a measure that ignores the values: an entry weighs the square root of what is left of
+    /// it, so that a pair of one age counts for what is left of either.
+    Presence,
+}
+
+fn check_range(name: &str, value: f64, range: RangeInclusive<f64>) -> Result<(), String> {
+    let refusal =
+        || format!("{name} must be from {} to {}, not {value}", range.start(), range.end());
+    range.contains(&value).then_some(()).ok_or_else(refusal)
 }
 
 /// Pairs of one item with several others.

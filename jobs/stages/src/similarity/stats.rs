@@ -12,11 +12,19 @@ pub struct ItemStats {
     pub users: u32,
     /// The sum of their ratings.
     pub rating_sum: f64,
+    /// The same as `users`, but under [`Fading::Presence`](super::Fading) each counts for what is left.
+    pub presence: f64,
 }
 
 impl ItemStats {
-    pub(crate) fn of(ratings: impl ExactSizeIterator<Item = f32>) -> Self {
-        Self { users: ratings.len() as u32, rating_sum: ratings.map(f64::from).sum() }
+    pub(crate) fn of(
+        ratings: impl ExactSizeIterator<Item = f32> + Clone,
+        are_presence: bool,
+    ) -> Self {
+        let (users, ratings) = (ratings.len() as u32, ratings.map(f64::from));
+        let presence =
+            if are_presence { ratings.clone().map(f64::abs).sum() } else { f64::from(users) };
+        Self { users, rating_sum: ratings.sum(), presence }
     }
 }
 

@@ -1,4 +1,4 @@
-use super::Similarity;
+use super::{Fading, Similarity};
 
 /// Jaccard's index: of the users who have either item, the share who have both. Ignores rating
 /// values.
@@ -14,5 +14,9 @@ impl Similarity for Tanimoto {
     fn score(&self, both: f64, a: f64, b: f64) -> f64 {
         let either = a + b - both;
         both / either
+    }
+
+    fn fading(&self) -> Option<Fading> {
+        Some(Fading::Presence)
     }
 }
