@@ -9,21 +9,32 @@ use std::path::{Path, PathBuf};
 use crate::commit::is_result;
 use crate::{Error, Result, lzo, pattern};
 
-/// One file of the input, or standard input.
+/// One file of the input, standard input, or a table in memory.
 #[derive(Clone, Debug)]
 pub struct Source {
     path: Option<PathBuf>,
     /// Known only for a regular file, which can be read in ranges and more than once.
     length: Option<u64>,
+    #[cfg(feature = "parquet")]
+    pub(crate) frame: Option<std::sync::Arc<crate::table::Frame>>,
 }
 
 impl Source {
-    /// The file's path. Standard input has none.
+    fn new(path: Option<PathBuf>, length: Option<u64>) -> Self {
+        Self {
+            path,
+            length,
+            #[cfg(feature = "parquet")]
+            frame: None,
+        }
+    }
+
+    /// The file's path. Standard input and a table in memory have none.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
     }
 
-    /// The file's size, unless it is a stream.
+    /// The file's size, unless it is a stream. A table in memory has about its size as text.
     pub fn length(&self) -> Option<u64> {
         self.length
     }
@@ -41,7 +52,11 @@ impl Source {
     }
 
     pub(crate) fn open(&self) -> Result<Box<dyn Read + Send>> {
-        Ok(if self.path.is_some() { Box::new(self.open_file()?) } else { Box::new(io::stdin()) })
+        match (&self.path, self.length) {
+            (Some(_), _) => Ok(Box::new(self.open_file()?)),
+            (None, None) => Ok(Box::new(io::stdin())),
+            (None, Some(_)) => Err(Error::data(self, "it has columns, and no text")),
+        }
     }
 
     pub(crate) fn open_file(&self) -> Result<File> {
@@ -53,6 +68,7 @@ impl Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.path {
             Some(path) => path.display().fmt(f),
+            None if self.length.is_some() => f.write_str("the data frame"),
             None => f.write_str("standard input"),
         }
     }
@@ -82,7 +98,7 @@ impl Listing {
                 Some(pattern) => listing.add_matches(pattern)?,
                 None if input == Path::new("-") => {
                     listing.protect("/dev/stdin".as_ref());
-                    listing.sources.push(Source { path: None, length: None });
+                    listing.sources.push(Source::new(None, None));
                 }
                 None => {
                     listing.add(input)?;
@@ -93,6 +109,22 @@ impl Listing {
         listing.sources.sort_by(|a, b| a.path.cmp(&b.path));
         listing.sources.dedup_by(|a, b| a.path == b.path);
         Ok(listing)
+    }
+
+    /// An Arrow table, which is read where it lies and by the rules of a Parquet file. If no column
+    /// has a name, it counts as having no header. Fails if a batch does not fit the schema.
+    #[cfg(feature = "parquet")]
+    pub fn of_batches(
+        schema: &arrow_schema::Schema,
+        batches: Vec<arrow_array::RecordBatch>,
+    ) -> Result<Self> {
+        let frame = std::sync::Arc::new(crate::table::Frame::new(schema, batches));
+        let source =
+            Source { path: None, length: Some(frame.length()), frame: Some(frame.clone()) };
+        if !frame.fits_schema() {
+            return Err(Error::data(source, "its batches do not all have the schema's columns"));
+        }
+        Ok(Self { sources: vec![source], ..Self::default() })
     }
 
     /// The files.
@@ -175,7 +207,7 @@ impl Listing {
         }
         if !metadata.is_dir() {
             let length = metadata.is_file().then_some(metadata.len());
-            self.sources.push(Source { path: Some(path.into()), length });
+            self.sources.push(Source::new(Some(path.into()), length));
             return Ok(());
         }
         self.found_folders.insert(real_path);

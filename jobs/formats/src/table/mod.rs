@@ -4,7 +4,11 @@
 #[cfg(feature = "parquet")]
 mod arrow;
 mod batch;
+#[cfg(feature = "parquet")]
+mod columnar;
 mod delimited;
+#[cfg(feature = "parquet")]
+mod frame;
 mod header;
 mod json;
 mod lines;
@@ -20,6 +24,8 @@ mod xlsx;
 
 pub use batch::{Batch, Cells, Fault, Span};
 pub use delimited::Delimiter;
+#[cfg(feature = "parquet")]
+pub(crate) use frame::Frame;
 pub use names::{find_column, is_same_name, list_columns, plain_name};
 pub use position::Position;
 pub use split::{Split, Splits, Wanted};
@@ -98,19 +104,23 @@ pub struct Table {
 enum Body {
     Text(TextTable),
     #[cfg(feature = "parquet")]
-    Parquet(parquet::ParquetFile),
+    Columns(columnar::Columns),
 }
 
 impl Table {
     /// Opens a file and decides its layout, by its content. Gives `None` if
     /// it holds nothing but blank lines and comments.
     pub fn open(source: &Source, options: &TableOptions) -> Result<Option<Self>> {
+        #[cfg(feature = "parquet")]
+        if let Some(frame) = &source.frame {
+            return Self::of_columns(source, frame.clone(), "Arrow").map(Some);
+        }
         let mut bytes = Text::unpack(source, Shown::Records)?;
         let table = match &bytes.peek(source, 5)?[..] {
             #[cfg(feature = "parquet")]
             [b'P', b'A', b'R', b'1', ..0x20] => {
-                let (file, head) = parquet::ParquetFile::open(source, bytes)?;
-                Some(Self::new(source, head, Body::Parquet(file), "Parquet".into()))
+                let file = parquet::ParquetFile::open(source, bytes)?;
+                Some(Self::of_columns(source, std::sync::Arc::new(file), "Parquet")?)
             }
             #[cfg(feature = "xlsx")]
             [b'P', b'K', 3, 4, _] => {
@@ -145,6 +155,12 @@ impl Table {
 
     fn new(source: &Source, head: Head, body: Body, format: String) -> Self {
         Self { source: source.clone(), head, body, format, constants: Vec::new() }
+    }
+
+    #[cfg(feature = "parquet")]
+    fn of_columns(source: &Source, store: columnar::Store, format: &str) -> Result<Self> {
+        let columns = columnar::Columns { source: source.clone(), store };
+        Ok(Self::new(source, columns.head()?, Body::Columns(columns), format.into()))
     }
 
     fn of_text(source: &Source, mut text: Text, options: &TableOptions) -> Result<Option<Self>> {

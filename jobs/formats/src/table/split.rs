@@ -26,7 +26,7 @@ pub struct Splits {
 enum Pieces {
     Text(text_split::Pieces),
     #[cfg(feature = "parquet")]
-    Parquet(super::parquet::Pieces),
+    Columns(super::columnar::Pieces),
 }
 
 impl Splits {
@@ -49,7 +49,9 @@ impl Splits {
                 ))
             }
             #[cfg(feature = "parquet")]
-            Body::Parquet(file) => Pieces::Parquet(file.pieces(stored.collect(), split_bytes)),
+            Body::Columns(columns) => {
+                Pieces::Columns(columns.pieces(stored.collect(), split_bytes))
+            }
         };
         Self { pieces: Some(pieces), constants }
     }
@@ -64,7 +66,7 @@ impl Iterator for Splits {
                 pieces.next_piece().map(|next| next.map(|(p, at)| (Piece::Text(p), at)))
             }
             #[cfg(feature = "parquet")]
-            Pieces::Parquet(pieces) => Ok(pieces.next().map(|(p, at)| (Piece::Parquet(p), at))),
+            Pieces::Columns(pieces) => Ok(pieces.next().map(|(p, at)| (Piece::Columns(p), at))),
         };
         if !matches!(next, Ok(Some(_))) {
             self.pieces = None;
@@ -85,7 +87,7 @@ pub struct Split {
 enum Piece {
     Text(text_split::Piece),
     #[cfg(feature = "parquet")]
-    Parquet(super::parquet::Piece),
+    Columns(super::columnar::Piece),
 }
 
 impl Split {
@@ -116,7 +118,7 @@ impl Split {
         match self.piece {
             Piece::Text(piece) => piece.read(&self.position, with_constants),
             #[cfg(feature = "parquet")]
-            Piece::Parquet(piece) => piece.read(with_constants),
+            Piece::Columns(piece) => piece.read(with_constants),
         }
     }
 }
