@@ -223,7 +223,7 @@ impl Job {
         Ok(written.into_iter().next().flatten())
     }
 
-    fn resolve_filters(&self, ratings: &Ratings) -> Result<(Filter, Vec<FilterMatch>)> {
+    pub fn resolve_filters(&self, ratings: &Ratings) -> Result<(Filter, Vec<FilterMatch>)> {
         let (filter, mut matches) = self.filters.resolve(ratings)?;
         if !self.allows_no_match {
             matches.iter().try_for_each(FilterMatch::check_allows_any)?;

@@ -2,6 +2,8 @@
 
 mod allocator;
 mod args;
+#[cfg(feature = "parquet")]
+pub mod calls;
 mod cat;
 mod evaluate;
 mod general;
@@ -25,12 +27,7 @@ use args::Action;
 
 /// Runs a command line, the program's name first, and gives the exit status.
 pub fn main(arguments: Vec<OsString>) -> u8 {
-    let print_panic = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !is_panic_contained() {
-            print_panic(panic);
-        }
-    }));
+    hush_contained_panics();
     let done = args::parse(arguments).and_then(|action| match action {
         Action::Recommender(job) => job.run(signals::cancel_on_interrupt()),
         Action::Evaluate(job) => job.run(signals::cancel_on_interrupt()),
@@ -52,6 +49,16 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     };
     say(error);
     status
+}
+
+/// Keeps a decoder's panic, which is about to become an error, from being printed too.
+pub fn hush_contained_panics() {
+    let print_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !is_panic_contained() {
+            print_panic(panic);
+        }
+    }));
 }
 
 /// Prints to standard error. If that is closed, there is nobody to tell.

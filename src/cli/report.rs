@@ -195,7 +195,7 @@ impl Report<'_> {
         })
     }
 
-    fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.notes.clone();
         warnings.extend(read_warnings(self.read));
         if let unknown @ 1.. = self.counter("UNKNOWN_ITEMS") {

@@ -60,7 +60,7 @@ pub fn settings(given: &Given) -> Result<Vec<OsString>> {
     Ok(arguments)
 }
 
-fn as_flags(arg: &Arg, name: &str, value: &Value) -> Option<Vec<String>> {
+pub fn as_flags(arg: &Arg, name: &str, value: &Value) -> Option<Vec<String>> {
     let scalar = |value: &Value| match value {
         Value::String(text) => Some(text.clone()),
         Value::Integer(number) => Some(number.to_string()),

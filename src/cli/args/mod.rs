@@ -7,6 +7,8 @@ mod files;
 mod general;
 mod given;
 mod hadoop;
+#[cfg(feature = "parquet")]
+pub mod keywords;
 mod lists;
 mod mahout;
 mod model;

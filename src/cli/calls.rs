@@ -1,0 +1,72 @@
+//! The commands as calls, for Python: keywords instead of flags, and results that stay in memory.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arrow_array::RecordBatch;
+
+pub use super::args::keywords::{Keyword, Keywords, Value};
+use super::job::Job;
+use super::progress::Bars;
+use super::report::Report;
+use crate::engine::Cancel;
+use crate::read::{Listing, ReadSummary};
+use crate::write::Lists;
+use crate::{Engine, FilterMatch, ListOptions, Model, Ratings, Result};
+
+/// A result, and the warnings that the command would print.
+pub type Warned<T> = Result<(T, Vec<String>)>;
+
+/// `itemcf train`.
+pub fn fit(inputs: &Listing, keywords: Keywords, cancel: Cancel) -> Warned<Model> {
+    let names = inputs.sources().iter().map(|source| source.to_string().into()).collect();
+    let job = Job { inputs: names, ..keywords.for_fit()? };
+    let engine = engine(&job, cancel)?;
+    let ratings = Ratings::read(&engine, inputs, &job.reading)?;
+    job.size_guard().check_for_model(ratings.summary(), None)?;
+    let (_, matches) = job.resolve_filters(&ratings)?;
+    let model = job.recommender.fit_on(&engine, ratings)?;
+    let warnings = warnings(&job, &engine, model.ratings().summary(), matches);
+    Ok((model, warnings))
+}
+
+/// `itemcf recommend`, for everyone.
+pub fn recommend_all(
+    model: &Model,
+    keywords: Keywords,
+    cancel: Cancel,
+) -> Warned<Vec<RecordBatch>> {
+    let (job, options) = keywords.for_recommend_all()?;
+    let model = job.scoring.map_or(model.clone(), |scoring| model.with_scoring(scoring));
+    let (engine, (filter, matches)) =
+        (engine(&job, cancel)?, job.resolve_filters(model.ratings())?);
+    let batches =
+        Lists::Recommendations(&ListOptions { filter, ..options }).to_arrow(&engine, &model)?;
+    Ok((batches, warnings(&job, &engine, &ReadSummary::default(), matches)))
+}
+
+/// `itemcf similar --model`.
+pub fn similar_all(model: &Model, keywords: Keywords, cancel: Cancel) -> Warned<Vec<RecordBatch>> {
+    let (job, which) = keywords.for_similar_all()?;
+    let (engine, (filter, matches)) =
+        (engine(&job, cancel)?, job.resolve_filters(model.ratings())?);
+    let batches = Lists::Neighbors(which, &filter).to_arrow(&engine, model)?;
+    Ok((batches, warnings(&job, &engine, &ReadSummary::default(), matches)))
+}
+
+/// Unlike the command's, it leaves the allocator alone, since the process is someone else's.
+/// Its progress bar goes when it is dropped.
+fn engine(job: &Job, cancel: Cancel) -> Result<Engine> {
+    let engine = Engine::with_memory(job.running.threads, job.running.memory.clone())?;
+    Ok(engine.with_progress(Arc::new(Bars::new(job.running.quiet))).with_cancel(cancel))
+}
+
+fn warnings(
+    job: &Job,
+    engine: &Engine,
+    read: &ReadSummary,
+    matches: Vec<FilterMatch>,
+) -> Vec<String> {
+    let (stages, elapsed) = (engine.take_reports(), Duration::ZERO);
+    Report { job, read, matches, stages, notes: Vec::new(), written: None, elapsed }.warnings()
+}
