@@ -50,3 +50,7 @@ pub use model::{
 };
 pub use ratings::Ratings;
 pub use recommender::Recommender;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
