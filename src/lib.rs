@@ -32,6 +32,8 @@ mod model;
 mod ratings;
 pub mod read;
 mod recommender;
+#[cfg(feature = "serve")]
+mod serve;
 pub mod tune;
 pub mod write;
 

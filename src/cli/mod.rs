@@ -34,6 +34,8 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         Action::Tune(job) => job.run(signals::cancel_on_interrupt()),
         Action::General(job) => job.run(signals::cancel_on_interrupt()),
         Action::IndexLzo { inputs, quiet } => general::index_lzo(&inputs, quiet),
+        #[cfg(feature = "serve")]
+        Action::Serve(options) => crate::serve::run(*options),
         Action::Cat(paths) => cat::run(&paths),
     });
     let Err(error) = done else { return 0 };
@@ -62,6 +64,6 @@ pub fn hush_contained_panics() {
 }
 
 /// Prints to standard error. If that is closed, there is nobody to tell.
-fn say(message: impl std::fmt::Display) {
+pub(crate) fn say(message: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "itemcf: {message}");
 }

@@ -14,6 +14,8 @@ mod mahout;
 mod model;
 mod reading;
 mod running;
+#[cfg(feature = "serve")]
+mod serve;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -34,8 +36,13 @@ pub enum Action {
     Evaluate(Box<EvaluateJob>),
     Tune(Box<TuneJob>),
     General(Box<GeneralJob>),
-    IndexLzo { inputs: Vec<PathBuf>, quiet: bool },
+    IndexLzo {
+        inputs: Vec<PathBuf>,
+        quiet: bool,
+    },
     Cat(Vec<PathBuf>),
+    #[cfg(feature = "serve")]
+    Serve(Box<crate::serve::Options>),
 }
 
 /// Turns a log of who rated, bought or viewed what into a ranked list for every user.
@@ -61,6 +68,9 @@ enum Command {
     Train(Box<commands::TrainArgs>),
     /// Lists from a model: for a user, a basket, the histories in a file, or everyone
     Recommend(Box<commands::RecommendArgs>),
+    /// Answer HTTP requests from a model, and pick up new ones at the same path
+    #[cfg(feature = "serve")]
+    Serve(Box<serve::ServeArgs>),
     /// Measure accuracy on held-out rows, beside that of listing popular items
     Evaluate(Box<accuracy::EvaluateArgs>),
     /// Search for the measure and the settings that suit the input
@@ -119,6 +129,8 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Action> {
         Some(Command::Count(args)) => return general(args.into_job()),
         Some(Command::Convert(args)) => return general(args.into_job()),
         Some(Command::LzoIndex { inputs, quiet }) => return Ok(Action::IndexLzo { inputs, quiet }),
+        #[cfg(feature = "serve")]
+        Some(Command::Serve(args)) => return Ok(Action::Serve(Box::new(args.into_options()?))),
         Some(Command::Cat { paths }) => return Ok(Action::Cat(paths)),
     };
     job.check_settings(&job.recommender)?;
