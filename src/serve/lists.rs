@@ -51,7 +51,7 @@ pub struct ListRequest {
 struct Event {
     item: Id,
     /// On the scale of the model's input.
-    #[schema(value_type = Option<f64>, minimum = -3.4028235e38, maximum = 3.4028235e38)]
+    #[schema(value_type = Option<f64>, minimum = -3.4e38, maximum = 3.4e38)]
     rating: Option<Rating>,
 }
 

@@ -20,7 +20,7 @@ use crate::formats::quoted;
 
 const LONGEST_BODY: usize = 4 << 20;
 const LONGEST_ID: usize = 4096;
-const LONGEST_LIST: u64 = 10_000;
+const LONGEST_LIST: i64 = 10_000;
 
 /// A value that can be written in a query string.
 pub trait Parameter: Sized {
@@ -111,12 +111,22 @@ impl<'de> Deserialize<'de> for Id {
                 Ok(Id(id.to_string()))
             }
 
+            fn visit_f64<E: de::Error>(self, id: f64) -> Result<Id, E> {
+                let refusal = || E::invalid_value(de::Unexpected::Float(id), &Self);
+                self.visit_i64(whole(id).ok_or_else(refusal)?)
+            }
+
             fn visit_u64<E>(self, id: u64) -> Result<Id, E> {
                 Ok(Id(id.to_string()))
             }
         }
         input.deserialize_any(Spelling)
     }
+}
+
+/// JSON Schema counts `3.0` as an integer. From 2^53 on, a float may have lost digits.
+fn whole(number: f64) -> Option<i64> {
+    (number.fract() == 0.0 && number.abs() < (1u64 << 53) as f64).then_some(number as i64)
 }
 
 impl PartialSchema for Id {
@@ -142,7 +152,7 @@ impl Default for Length {
 }
 
 impl Length {
-    fn new(n: Option<u64>, given: &dyn Display) -> Result<Self, String> {
+    fn new(n: Option<i64>, given: &dyn Display) -> Result<Self, String> {
         let n = n.filter(|n| (1..=LONGEST_LIST).contains(n)).map(|n| Self(n as usize));
         n.ok_or_else(|| format!("expected an integer from 1 to {LONGEST_LIST}, not {given}"))
     }
@@ -158,7 +168,7 @@ impl TryFrom<serde_json::Number> for Length {
     type Error = String;
 
     fn try_from(n: serde_json::Number) -> Result<Self, String> {
-        Self::new(n.as_u64(), &n)
+        Self::new(n.as_f64().and_then(whole), &n)
     }
 }
 
@@ -170,7 +180,7 @@ impl TryFrom<f64> for Rating {
     type Error = &'static str;
 
     fn try_from(rating: f64) -> Result<Self, Self::Error> {
-        Some(rating as f32).filter(|rating| rating.is_finite()).map(Self).ok_or("too large")
+        (rating.abs() <= 3.4e38).then_some(Self(rating as f32)).ok_or("too large for a rating")
     }
 }
 
@@ -236,15 +246,16 @@ pub async fn read_body(body: Body, patience: Duration) -> Result<Bytes, Refusal>
 
 /// No request has a value that nests freely, so deep JSON fails at its first wrong bracket.
 pub fn parse_body<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
-    let whole = |error: &dyn Display| Refusal::new(Code::BadRequest, format!("the body: {error}"));
+    let of_body =
+        |error: &dyn Display| Refusal::new(Code::BadRequest, format!("the body: {error}"));
     let mut json = serde_json::Deserializer::from_slice(body);
     let Object(parsed) =
         serde_path_to_error::deserialize(&mut json).map_err(|error| {
             match &*error.path().to_string() {
-                "." | "?" => whole(error.inner()),
+                "." | "?" => of_body(error.inner()),
                 field => Refusal::bad_field(field.trim_end_matches(".?"), error.inner()),
             }
         })?;
-    json.end().map_err(|error| whole(&error))?;
+    json.end().map_err(|error| of_body(&error))?;
     Ok(parsed)
 }

@@ -48,6 +48,7 @@ fn a_supplied_history_scores_as_the_stored_one_and_reports_unknown_items() {
     let stored = server.get("/v1/users/1/recommendations").json();
     let expected = json!({"items": stored["items"], "unknown_items": ["999"]});
     assert_eq!(server.post(json!({"history": history})).json(), expected);
+    assert_eq!(server.post(json!({"user": 1.0, "n": 10.0})).json(), stored);
     assert_eq!(server.post(json!({"user": "1", "only": []})).text, r#"{"user":"1","items":[]}"#);
     assert_eq!(
         server.post(json!({"user": 1, "only": [105, 106], "exclude": [106]})).items(),
@@ -139,6 +140,7 @@ fn a_bad_request_names_its_field() {
     for (body, field) in [
         (json!({"users": 1}), "users"),
         (json!({"user": 1.5}), "user"),
+        (json!({"user": 1e17}), "user"),
         (json!({"user": "x".repeat(4097)}), "user"),
         (json!({"n": 10_001}), "n"),
         (json!({"fill": true}), "fill"),
@@ -146,7 +148,7 @@ fn a_bad_request_names_its_field() {
         (json!({"history": [["101", 5]]}), "history[0]"),
         (json!({"history": [{"rating": 5}]}), "history[0]"),
         (json!({"history": [{"item": 1, "stars": 5}]}), "history[0].stars"),
-        (json!({"history": [{"item": 1, "rating": 1e300}]}), "history[0].rating"),
+        (json!({"history": [{"item": 1, "rating": -3.401e38}]}), "history[0].rating"),
     ] {
         server.post(body).blames(field);
     }

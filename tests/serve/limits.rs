@@ -60,6 +60,15 @@ fn a_connection_past_the_limit_waits_its_turn() {
 }
 
 #[test]
+fn a_client_that_stops_reading_gives_up_its_place() {
+    let scratch = trained();
+    let server = Server::start(&scratch, "--max-connections 1 --timeout 1");
+    // The answers are far more than the sockets' buffers hold.
+    let _stalled = server.open(&"GET /page.js HTTP/1.1\r\n\r\n".repeat(4000));
+    assert_eq!(server.get("/healthz").json()["status"], "ok");
+}
+
+#[test]
 fn stopping_finishes_open_requests() {
     let scratch = trained();
     for signal in ["TERM", "INT"] {
