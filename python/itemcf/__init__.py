@@ -13,8 +13,10 @@ from ._native import (
     UnknownItemError,
     UnknownUserError,
     __version__,
+    evaluate,
     fit,
     load,
+    tune,
 )
 
 __all__ = [
@@ -24,6 +26,8 @@ __all__ = [
     "UnknownItemError",
     "UnknownUserError",
     "__version__",
+    "evaluate",
     "fit",
     "load",
+    "tune",
 ]

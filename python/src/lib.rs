@@ -34,6 +34,39 @@ fn fit(ratings: &Bound<PyAny>, options: Option<&Bound<PyDict>>) -> PyResult<Mode
     })
 }
 
+/// Measure accuracy beside that of popular items: on `test`, or on rows that are held out of
+/// `ratings`. The keywords are the options of `itemcf evaluate`, and the result is its summary.
+#[pyfunction]
+#[pyo3(signature = (ratings, test = None, **options))]
+fn evaluate<'py>(
+    ratings: &Bound<'py, PyAny>,
+    test: Option<&Bound<'py, PyAny>>,
+    options: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let test = test.map(|test| inputs::take(test, options)).transpose()?.map(|(test, _)| test);
+    let (input, options) = inputs::take(ratings, options)?;
+    let keywords = keywords::take(Some(&options))?;
+    let summary = long_call::run(ratings.py(), move |cancel| {
+        let test = test.map(inputs::Input::listing).transpose()?;
+        calls::evaluate(&input.listing()?, test.as_ref(), keywords, cancel)
+    })?;
+    model::to_python(ratings.py(), &summary)
+}
+
+/// Search for the settings that suit `ratings`. The keywords are the options of `itemcf tune`, and
+/// the result is its summary, whose "options" are keywords for `fit`.
+#[pyfunction]
+#[pyo3(signature = (ratings, **options))]
+fn tune<'py>(
+    ratings: &Bound<'py, PyAny>,
+    options: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (input, options) = inputs::take(ratings, options)?;
+    let keywords = keywords::take(Some(&options))?;
+    let search = move |cancel| calls::tune(&input.listing()?, keywords, cancel);
+    model::to_python(ratings.py(), &long_call::run(ratings.py(), search)?)
+}
+
 /// Read a model file into memory.
 #[pyfunction]
 fn load(py: Python, path: PathBuf) -> PyResult<Model> {
@@ -60,7 +93,7 @@ mod _native {
     #[pymodule_export]
     use super::errors::{DataWarning, UnknownItemError, UnknownUserError};
     #[pymodule_export]
-    use super::{Model, command, fit, load};
+    use super::{Model, command, evaluate, fit, load, tune};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

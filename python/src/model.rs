@@ -227,6 +227,6 @@ fn with_length<'py>(
     keywords::take(Some(&options))
 }
 
-fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Object<'py>> {
+pub fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Object<'py>> {
     py.import("json")?.call_method1("loads", (value.to_string(),))
 }

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
+use serde_json::{Value as Json, json};
 
 pub use super::args::keywords::{Keyword, Keywords, Value};
 use super::job::Job;
 use super::progress::Bars;
-use super::report::Report;
+use super::report::{Report, read_warnings};
+use super::summary_file::write_whole;
 use crate::engine::Cancel;
 use crate::read::{Listing, ReadSummary};
 use crate::write::Lists;
@@ -52,6 +54,35 @@ pub fn similar_all(model: &Model, keywords: Keywords, cancel: Cancel) -> Warned<
         (engine(&job, cancel)?, job.resolve_filters(model.ratings())?);
     let batches = Lists::Neighbors(which, &filter).to_arrow(&engine, model)?;
     Ok((batches, warnings(&job, &engine, &ReadSummary::default(), matches)))
+}
+
+/// `itemcf evaluate`, as its summary.
+pub fn evaluate(
+    inputs: &Listing,
+    test: Option<&Listing>,
+    keywords: Keywords,
+    cancel: Cancel,
+) -> Warned<Json> {
+    let evaluate = keywords.for_evaluate(inputs)?;
+    let page = evaluate.claim_report(inputs)?;
+    let (evaluation, read) = evaluate.evaluate(&engine(&evaluate.job, cancel)?, inputs, test)?;
+    page.publish(&evaluation)?;
+    Ok((json!(evaluation), read_warnings(&read)))
+}
+
+/// `itemcf tune`, as its summary. It writes a file only if it is given an output.
+pub fn tune(inputs: &Listing, keywords: Keywords, cancel: Cancel) -> Warned<Json> {
+    let tune = keywords.for_tune(inputs)?;
+    let outlet = (tune.output.as_os_str() != "-").then(|| tune.claim(inputs)).transpose()?;
+    let tuning = tune.tuner.run(&engine(&tune.job, cancel)?, inputs, &tune.job.reading)?;
+    if let Some(mut outlet) = outlet {
+        write_whole(&mut outlet, &tune.to_toml(&tuning))?;
+        outlet.commit(Default::default())?;
+    }
+    let all = tuning.chosen.options().into_iter().chain(tune.assumed);
+    let mut summary = json!(tuning);
+    summary["options"] = all.map(|(name, value)| (name.replace('-', "_"), value)).collect();
+    Ok((summary, read_warnings(&tuning.read)))
 }
 
 /// Unlike the command's, it leaves the allocator alone, since the process is someone else's.

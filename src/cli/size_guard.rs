@@ -51,8 +51,11 @@ impl SizeGuard<'_> {
     }
 
     fn check(&self, read: &ReadSummary, rows_before: Option<u64>) -> Result<()> {
-        let (usable, rows, name) =
-            (read.used + read.merged, read.sound_rows(), self.inputs[0].display());
+        let (usable, rows, name) = (
+            read.used + read.merged,
+            read.sound_rows(),
+            self.inputs.first().map_or(Path::new("the input"), PathBuf::as_path).display(),
+        );
         if usable < self.min_rows {
             let message =
                 format!("there are {usable} usable rows, fewer than --min-rows {}", self.min_rows);

@@ -12,6 +12,7 @@ use super::report::read_warnings;
 use super::summary_file::{SummaryFile, summary_of, write_whole};
 use crate::Result;
 use crate::engine::Cancel;
+use crate::formats::Listing;
 use crate::formats::commit::{Destination, Outlet, Shape};
 use crate::tune::{Tuner, Tuning};
 
@@ -31,7 +32,7 @@ impl TuneJob {
         let (engine, bars) = running.engine(cancel)?;
         let inputs = self.job.list_inputs()?;
         running.summary.iter().try_for_each(|path| Destination::check_apart(path, &self.output))?;
-        let mut outlet = Outlet::claim(&self.output, Shape::File, self.overwrite, &inputs)?;
+        let mut outlet = self.claim(&inputs)?;
         let summary_file = SummaryFile::claim(running.summary.as_deref(), self.overwrite, &inputs)?;
 
         let tuning = self.tuner.run(&engine, &inputs, &self.job.reading)?;
@@ -47,6 +48,10 @@ impl TuneJob {
         }
         warnings.iter().for_each(|warning| super::say(format_args!("warning: {warning}")));
         Ok(())
+    }
+
+    pub fn claim(&self, inputs: &Listing) -> Result<Outlet> {
+        Ok(Outlet::claim(&self.output, Shape::File, self.overwrite, inputs)?)
     }
 
     pub fn to_toml(&self, tuning: &Tuning) -> String {

@@ -14,6 +14,13 @@ pub struct Estimate {
     pub high: f64,
 }
 
+impl Estimate {
+    /// Whether the mean is more than one standard error above 0.
+    pub(crate) fn is_above_its_error(&self) -> bool {
+        self.mean > (self.mean - self.low) / Z_95
+    }
+}
+
 /// How good some lists are.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]

@@ -111,7 +111,7 @@ impl Model {
         encode: impl Fn(RankedLists) -> T + Sync,
         mut deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
-        if !self.has_histories() && self.info.checksum.is_some() {
+        if !self.has_histories() && self.info.users > 0 {
             return Err(Error::NoHistories);
         }
         let fill = options.fill_popular.then(|| self.popularity()).transpose()?;

@@ -107,6 +107,12 @@ impl<'t> Timeline<'t> {
 }
 
 impl Splitting {
+    /// With that share, where the size is open and would be a share.
+    pub(crate) fn or_share(self, share: f64) -> Self {
+        let usual = (self.split != Some(Split::Last)).then_some(TestSize(Portion::Share(share)));
+        Self { size: self.size.or(usual), ..self }
+    }
+
     /// Holds out that many levels, each from what the later ones leave.
     pub(super) fn hold_out(&self, timeline: &Timeline, levels: u8) -> Result<HoldOut> {
         let has_times = timeline.rows() > 0;

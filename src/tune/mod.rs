@@ -29,6 +29,8 @@ use crate::{Engine, Error, Measure, NeighborsOf, Recommender, Result};
 /// EASE takes part up to this many items, where a trial needs about a GiB.
 pub const EASE_MOST_ITEMS: u64 = 8000;
 const USUAL_TRIALS: usize = 40;
+/// Of each held-out part. The best settings depend on the amount of data, so trials keep most of it.
+const HELD_OUT_SHARE: f64 = 0.1;
 
 /// What is searched, and for how long.
 #[derive(Clone)]
@@ -155,16 +157,15 @@ impl Tuner {
                 "tuning needs a measure, a trial, and room for an item in a list".into(),
             ));
         }
-        let started = Instant::now();
+        let (started, splitting) = (Instant::now(), self.splitting.or_share(HELD_OUT_SHARE));
         let [validation, test] =
-            TestSet::nested(engine, (inputs, options), &self.splitting, self.least_liked)?;
+            TestSet::nested(engine, (inputs, options), &splitting, self.least_liked)?;
         let mut findings = Vec::from_iter(test.summary().finding());
         let starts = self.starts(&test, &mut findings);
         let default = starts[0].clone();
-        let trials = search::run(self, (engine, started), &validation, starts, &mut findings)?;
+        let (trials, winner) =
+            search::run(self, (engine, started), &validation, starts, &mut findings)?;
         drop(validation);
-        let best = trials.iter().rev().max_by(|a, b| a.ndcg.total_cmp(&b.ndcg));
-        let winner = best.map_or(&default, |trial| &trial.choice).clone();
 
         let judge = Judge::new(engine, &test, self.top)?;
         let judged = |choice: &Choice| {

@@ -1,12 +1,13 @@
 //! The search: each measure's defaults, and then one setting at a time for the best ones first.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use itemcf_stages::Trials;
 
 use super::space::Choice;
 use super::{Trial, Tuner};
-use crate::evaluate::{Judge, TestSet};
+use crate::evaluate::{Judge, Judged, TestSet};
 use crate::{Engine, Error, Ratings, Result};
 
 /// More users than this make a trial slower, and hardly surer.
@@ -23,19 +24,31 @@ struct Search<'s> {
     askers: Ratings,
     started: Instant,
     trials: Vec<Trial>,
+    /// The best so far of each measure that has been tried.
+    leaders: Vec<(Choice, Judged)>,
 }
 
+/// Gives every trial, and the winner.
 pub(super) fn run(
     tuner: &Tuner,
     (engine, started): (&Engine, Instant),
     validation: &TestSet,
     starts: Vec<Choice>,
     notes: &mut Vec<String>,
-) -> Result<Vec<Trial>> {
+) -> Result<(Vec<Trial>, Choice)> {
     let (sample, askers) = validation.sampled(engine, MOST_USERS)?;
     let (shared, judge) =
         (Trials::new(validation.train.context(engine)), Judge::new(engine, &sample, tuner.top)?);
-    let mut search = Search { tuner, engine, shared, judge, askers, started, trials: Vec::new() };
+    let mut search = Search {
+        tuner,
+        engine,
+        shared,
+        judge,
+        askers,
+        started,
+        trials: Vec::new(),
+        leaders: Vec::new(),
+    };
     for start in starts {
         match search.try_all(vec![start.clone()]) {
             Err(error) if is_too_large(&error) && !search.trials.is_empty() => {
@@ -47,17 +60,13 @@ pub(super) fn run(
             tried => tried?,
         }
     }
-    let mut firsts = search.trials.clone();
-    firsts.sort_by(|a, b| b.ndcg.total_cmp(&a.ndcg));
     // One pass for each of the best two, since a measure's defaults may undersell it.
-    firsts.iter().take(2).try_for_each(|first| search.improve(first.choice.clone()).map(drop))?;
-    let mut bests: Vec<_> =
-        firsts.iter().map(|first| search.best_like(&first.choice).clone()).collect();
-    bests.sort_by(|a, b| b.ndcg.total_cmp(&a.ndcg));
-    for best in bests {
-        while search.improve(best.choice.clone())? {}
+    search.ranking().into_iter().take(2).try_for_each(|leader| search.improve(leader).map(drop))?;
+    for leader in search.ranking() {
+        while search.improve(leader)? {}
     }
-    Ok(search.trials)
+    let winner = search.leaders[search.ranking()[0]].0.clone();
+    Ok((search.trials, winner))
 }
 
 fn is_too_large(error: &Error) -> bool {
@@ -72,20 +81,32 @@ fn is_too_large(error: &Error) -> bool {
 }
 
 impl Search<'_> {
-    /// One pass over a measure's settings. Returns whether it found a better choice.
-    fn improve(&mut self, like: Choice) -> Result<bool> {
-        let before = self.best_like(&like).ndcg;
-        for setting in like.free_settings(&self.tuner.fixed) {
-            self.try_all(self.best_like(&like).choice.steps_in(setting))?;
-        }
-        Ok(self.best_like(&like).ndcg > before)
+    /// The places of the leaders, best first.
+    fn ranking(&self) -> Vec<usize> {
+        let mut places: Vec<_> = (0..self.leaders.len()).collect();
+        places.sort_by(|&a, &b| self.leaders[b].1.ndcg().total_cmp(&self.leaders[a].1.ndcg()));
+        places
     }
 
-    /// The best trial of a measure that has been tried, and of equal ones the first.
-    fn best_like(&self, like: &Choice) -> &Trial {
-        let of_measure =
-            self.trials.iter().rev().filter(|trial| trial.choice.measure == like.measure);
-        of_measure.max_by(|a, b| a.ndcg.total_cmp(&b.ndcg)).unwrap_or(&self.trials[0])
+    /// One pass over a measure's settings. Returns whether it found a better choice.
+    fn improve(&mut self, leader: usize) -> Result<bool> {
+        let before = self.leaders[leader].0.clone();
+        for setting in before.free_settings(&self.tuner.fixed) {
+            self.try_all(self.leaders[leader].0.steps_in(setting))?;
+        }
+        Ok(self.leaders[leader].0 != before)
+    }
+
+    /// A leader yields only to a gain of more than one standard error, so that noise in the
+    /// validation rows does not draw the search away from the defaults.
+    fn challenge(&mut self, choice: Choice, judged: Judged) {
+        match self.leaders.iter_mut().find(|(leader, _)| leader.measure == choice.measure) {
+            None => self.leaders.push((choice, judged)),
+            Some(leader) if judged.gain_over(&leader.1).is_above_its_error() => {
+                *leader = (choice, judged)
+            }
+            Some(_) => {}
+        }
     }
 
     /// How many more trials like this one the limits allow. The first always runs.
@@ -110,20 +131,22 @@ impl Search<'_> {
         let recommenders: Vec<_> =
             batch.iter().map(|choice| choice.apply(self.tuner.base.clone())).collect();
         let options = recommenders.iter().map(|recommender| recommender.options_for(&self.askers));
-        let (options, start, mut ndcgs) =
-            (options.collect::<Result<Vec<_>>>()?, Instant::now(), vec![0.0; batch.len()]);
+        let (options, start, mut found) =
+            (options.collect::<Result<Vec<_>>>()?, Instant::now(), BTreeMap::new());
         self.shared.train(&options, |place, similarities| {
             let model =
                 recommenders[place].model(self.askers.clone(), similarities, &options[place]);
-            ndcgs[place] = self.judge.model(&model, false)?.ndcg();
+            found.insert(place, self.judge.model(&model, false)?);
             Ok(())
         })?;
         self.engine.take_reports();
         let seconds = start.elapsed().as_secs_f64() / batch.len() as f64;
-        for (choice, ndcg) in batch.into_iter().zip(ndcgs) {
+        for (choice, judged) in batch.into_iter().zip(found.into_values()) {
+            let ndcg = judged.ndcg();
             self.engine
                 .say(&format!("trial {:>2}: nDCG {ndcg:.4} with {choice}", self.trials.len() + 1));
-            self.trials.push(Trial { choice, ndcg, seconds });
+            self.trials.push(Trial { choice: choice.clone(), ndcg, seconds });
+            self.challenge(choice, judged);
         }
         Ok(())
     }

@@ -32,7 +32,7 @@ struct SharedArgs {
     /// Which rows are held out [default: time if there are timestamps, else random]
     #[arg(long, help_heading = HOLDING_OUT)]
     split: Option<Split>,
-    /// How much: a share such as 0.2, or a whole number for each user [default: 0.2; for last, 1]
+    /// How much: a share such as 0.2, or a whole number for each user [default: 0.2, in tune 0.1; for last, 1]
     #[arg(long, value_name = "SIZE", help_heading = HOLDING_OUT)]
     test_size: Option<TestSize>,
     /// The least held-out rating that counts as liked [default: any above the neutral one]

@@ -6,15 +6,18 @@ use std::path::PathBuf;
 use clap::{Args, Command};
 pub use toml::Value;
 
+use super::accuracy::{EvaluateArgs, TuneArgs};
 use super::config;
 use super::given::Given;
 use super::lists::{ListArgs, StockArgs, TopArgs};
 use super::model::{ModelArgs, OfferArgs, ScoringArgs};
 use super::reading::ReadArgs;
 use super::running::RunArgs;
+use crate::cli::evaluate::EvaluateJob;
 use crate::cli::job::Job;
+use crate::cli::tune::TuneJob;
 use crate::formats::quoted;
-use crate::read::{IdList, PairList};
+use crate::read::{IdList, Listing, PairList};
 use crate::{Error, ListOptions, NeighborLists, Result};
 
 /// Options by their long or short names, with `_` for `-`.
@@ -113,7 +116,34 @@ impl Keywords {
         Ok((self.finish(job)?, NeighborLists::Best(top.top.get() as usize)))
     }
 
+    pub(in crate::cli) fn for_evaluate(self, inputs: &Listing) -> Result<EvaluateJob> {
+        let keywords = self.with_input(inputs);
+        let evaluate = keywords.parse::<EvaluateArgs>("evaluate")?.into_job()?;
+        Ok(EvaluateJob { job: keywords.finish(evaluate.job)?, ..evaluate })
+    }
+
+    pub(in crate::cli) fn for_tune(self, inputs: &Listing) -> Result<TuneJob> {
+        let keywords = self.with_input(inputs);
+        let tune = keywords.parse_with("tune", TuneArgs::into_job)?;
+        Ok(TuneJob { job: keywords.finish(tune.job)?, ..tune })
+    }
+
+    /// The commands want an input's name, though the call has the input itself.
+    fn with_input(mut self, inputs: &Listing) -> Self {
+        let name = inputs.sources().first().map_or("the input".into(), ToString::to_string);
+        self.0.push(("input".into(), Keyword::Value(name.into())));
+        self
+    }
+
     fn parse<A: Args>(&self, call: &'static str) -> Result<A> {
+        self.parse_with(call, |args, _| Ok(args))
+    }
+
+    fn parse_with<A: Args, T>(
+        &self,
+        call: &'static str,
+        then: impl FnOnce(A, &Given) -> Result<T>,
+    ) -> Result<T> {
         let command = Command::new(call).no_binary_name(true).disable_help_flag(true);
         let mut command = A::augment_args(command);
         command.build();
@@ -125,9 +155,9 @@ impl Keywords {
             |flags: &[OsString]| command.clone().try_get_matches_from(flags).map_err(refusal);
         flags.extend(config::settings(&Given::new(&command, &read(&flags)?))?);
         let matches = read(&flags)?;
-        Given::new(&command, &matches)
-            .refuse(&["summary", "verbose"], "is only for the command")?;
-        A::from_arg_matches(&matches).map_err(refusal)
+        let given = Given::new(&command, &matches);
+        given.refuse(&["summary", "verbose"], "is only for the command")?;
+        then(A::from_arg_matches(&matches).map_err(refusal)?, &given)
     }
 
     /// Puts in the filters that were given as ids, and checks the whole.
@@ -140,8 +170,7 @@ impl Keywords {
                 _ => return Err(Error::Options(format!("{name} cannot be such a list"))),
             }
         }
-        job.reading.check()?;
-        job.recommender.check()?;
+        job.check_settings(&job.recommender)?;
         Ok(job)
     }
 }
