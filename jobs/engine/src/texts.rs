@@ -91,8 +91,23 @@ impl Texts {
     }
 
     /// The number of leading strings that satisfy `is_before`, in a column sorted that way.
-    pub fn partition_point(&self, mut is_before: impl FnMut(&[u8]) -> bool) -> usize {
-        let (mut low, mut high) = (0, self.len());
+    pub fn partition_point(&self, is_before: impl Fn(&[u8]) -> bool) -> usize {
+        self.bisect(0, self.len(), is_before)
+    }
+
+    /// The same, looking in ever larger steps from a guess, so that a good one touches little memory.
+    pub fn partition_point_near(&self, guess: usize, is_before: impl Fn(&[u8]) -> bool) -> usize {
+        let (mut low, mut high, mut step) = (guess.min(self.len()), guess.min(self.len()), 1);
+        while high < self.len() && is_before(self.get(high)) {
+            (low, high, step) = (high + 1, (high + step).min(self.len()), 4 * step);
+        }
+        while low > 0 && !is_before(self.get(low - 1)) {
+            (high, low, step) = (low - 1, low.saturating_sub(step), 4 * step);
+        }
+        self.bisect(low, high, is_before)
+    }
+
+    fn bisect(&self, mut low: usize, mut high: usize, is_before: impl Fn(&[u8]) -> bool) -> usize {
         while low < high {
             let middle = low.midpoint(high);
             if is_before(self.get(middle)) { low = middle + 1 } else { high = middle }

@@ -31,8 +31,12 @@ impl IdOrder {
 
     /// The place of an id in a sorted column.
     pub(crate) fn find(self, ids: &Texts, id: &[u8]) -> Option<usize> {
-        let side = self.place_of(id);
-        let place = ids.partition_point(|known| side(known).is_lt());
+        // Ids are mostly serial numbers or random, so where one lies between the ends is a good guess.
+        let (side, last) = (self.place_of(id), ids.len().checked_sub(1)?);
+        let [low, own, high] = [ids.get(0), id, ids.get(last)].map(|id| self.prefix(id));
+        let share = own.saturating_sub(low) as f64 / high.saturating_sub(low).max(1) as f64;
+        let guess = (share.min(1.0) * last as f64 + 0.5) as usize;
+        let place = ids.partition_point_near(guess, |known| side(known).is_lt());
         (place < ids.len() && ids.get(place) == self.spelling(id)).then_some(place)
     }
 
@@ -144,6 +148,20 @@ mod tests {
                 assert_eq!(order.compare(a, b), i.cmp(&j), "ids {i} and {j}");
                 assert_eq!(order.place_of(b)(order.spelling(a)), i.cmp(&j), "ids {i} and {j}");
                 assert!(i > j || order.prefix(a) <= order.prefix(b), "ids {i} and {j}");
+            }
+        }
+    }
+
+    #[test]
+    fn every_id_is_found_however_poor_the_guess() {
+        let numbers = (0..300u64).map(|n| if n < 200 { 2 * n } else { 2 * n.pow(5) });
+        for order in [IdOrder::Integers, IdOrder::Text] {
+            let mut ids: Vec<_> = numbers.clone().map(|number| number.to_string()).collect();
+            ids.sort_by(|a, b| order.compare(a.as_bytes(), b.as_bytes()));
+            let column = Texts::from_iter(&ids);
+            for (place, id) in ids.iter().enumerate() {
+                assert_eq!(order.find(&column, id.as_bytes()), Some(place));
+                assert_eq!(order.find(&column, format!("{id}1").as_bytes()), None);
             }
         }
     }
