@@ -9,10 +9,10 @@ use indicatif::HumanCount;
 use serde_json::json;
 
 use super::job::Job;
-use super::report::read_warnings;
+use super::report::{describe_stages, read_warnings, stages_json};
 use super::summary_file::{SummaryFile, summary_of};
 use crate::engine::Cancel;
-use crate::evaluate::{Estimate, Evaluation, Evaluator, Split, Splitting, TestSet, TestSummary};
+use crate::evaluate::{Estimate, Evaluation, Evaluator, Splitting, TestSet, TestSummary};
 use crate::formats::commit::Destination;
 use crate::formats::{Error as FileError, Listing};
 use crate::read::{ReadOptions, ReadSummary};
@@ -51,11 +51,20 @@ impl EvaluateJob {
 
         let (evaluation, read) = self.evaluate(&engine, &inputs, test.as_ref())?;
         bars.clear();
-        let warnings = read_warnings(&read);
-        let more = [("read", json!(read)), ("warnings", json!(warnings))];
+        let (warnings, stages) = (read_warnings(&read), engine.take_reports());
+        let more = [
+            ("read", json!(read)),
+            ("stages", stages_json(&stages)),
+            ("warnings", json!(warnings)),
+        ];
         let summary = summary_of(json!(evaluation), more, started.elapsed());
         engine.cancel().check()?;
         summary_file.commit_after(&summary, || page.publish(&evaluation))?;
+        if running.verbose {
+            let mut text = String::new();
+            let _ = describe_stages(&mut text, &stages, true);
+            let _ = writeln!(std::io::stderr(), "{text}");
+        }
         warnings.iter().for_each(|warning| super::say(format_args!("warning: {warning}")));
         if running.summary.as_ref().is_some_and(|path| path.as_os_str() == "-") {
             return Ok(());
@@ -76,7 +85,7 @@ impl EvaluateJob {
         for path in &self.lists {
             evaluator = evaluator.lists(path.display().to_string(), Listing::new(&[path])?);
         }
-        let options = &self.job.reading;
+        let (options, mut skipped_in_test) = (&self.job.reading, None);
         let test = match test {
             Some(test) => {
                 let unfaded = ReadOptions { half_life: None, ..options.clone() };
@@ -84,6 +93,10 @@ impl EvaluateJob {
                     Ratings::read(engine, inputs, options)?,
                     Ratings::read(engine, test, &unfaded)?,
                 );
+                // Only the count, since a bad row may hold a user's id and findings go on the page.
+                let bad = test.summary().skipped.bad;
+                skipped_in_test =
+                    (bad > 0).then(|| format!("Bad test rows that were skipped: {bad}."));
                 TestSet::new(engine, train, &test, self.least_liked)?
             }
             None if self.lists.is_empty() => {
@@ -93,7 +106,9 @@ impl EvaluateJob {
                 return Err(Error::Options("--lists needs --test, since the other system has seen any rows that are held out here".into()));
             }
         };
-        Ok((evaluator.run(engine, &test)?, test.train().summary().clone()))
+        let mut evaluation = evaluator.run(engine, &test)?;
+        evaluation.findings.extend(skipped_in_test);
+        Ok((evaluation, test.train().summary().clone()))
     }
 
     pub fn claim_report(&self, inputs: &Listing) -> Result<super::page_file::PageFile> {
@@ -102,12 +117,7 @@ impl EvaluateJob {
 }
 
 pub fn describe_test(test: &TestSummary) -> String {
-    let how = match (test.split, &test.last_training_day) {
-        (_, Some(day)) => format!("the newest rows, from {day} on"),
-        (Some(Split::Last), _) => "each user's newest rows".into(),
-        (Some(_), _) => "a random part of each user's rows".into(),
-        (None, _) => "the test rows".into(),
-    };
+    let how = test.held_out();
     let [ratings, users, items, liked, tested] = [
         test.training_ratings,
         test.training_users,

@@ -26,18 +26,42 @@ pub struct Report<'r> {
     pub elapsed: Duration,
 }
 
+pub fn stages_json(stages: &[StageReport]) -> Value {
+    let stage = |stage: &StageReport| {
+        let counters: Map<_, _> =
+            stage.counters.iter().map(|(name, total)| (name.into(), total.into())).collect();
+        json!({"name": stage.name, "records": stage.records, "seconds": stage.elapsed.as_secs_f64(), "counters": counters})
+    };
+    stages.iter().map(stage).collect()
+}
+
+pub fn describe_stages(
+    text: &mut String,
+    stages: &[StageReport],
+    verbose: bool,
+) -> std::fmt::Result {
+    writeln!(text, "\n{:<20}{:>14}{:>10}", "Stage", "Records", "Seconds")?;
+    for stage in stages {
+        let records = if stage.counters.get("RESUMED") > 0 {
+            "resumed".into()
+        } else {
+            HumanCount(stage.records).to_string()
+        };
+        writeln!(text, "{:<20}{records:>14}{:>10.3}", stage.name, stage.elapsed.as_secs_f64())?;
+        for (name, total) in stage.counters.iter().filter(|_| verbose) {
+            writeln!(text, "    {name}={total}")?;
+        }
+    }
+    Ok(())
+}
+
 impl Report<'_> {
     pub fn to_json(&self) -> Map<String, Value> {
-        let stage = |stage: &StageReport| {
-            let counters: Map<_, _> =
-                stage.counters.iter().map(|(name, total)| (name.into(), total.into())).collect();
-            json!({"name": stage.name, "records": stage.records, "seconds": stage.elapsed.as_secs_f64(), "counters": counters})
-        };
         let fields = [
             ("inputs", json!(self.job.size_guard().absolute_inputs())),
             ("read", json!(self.read)),
             ("filters", json!(self.matches)),
-            ("stages", self.stages.iter().map(stage).collect()),
+            ("stages", stages_json(&self.stages)),
             ("written", json!(self.written)),
             ("warnings", json!(self.warnings())),
         ];
@@ -134,18 +158,7 @@ impl Report<'_> {
     }
 
     fn describe_work(&self, text: &mut String, verbose: bool) -> std::fmt::Result {
-        writeln!(text, "\n{:<20}{:>14}{:>10}", "Stage", "Records", "Seconds")?;
-        for stage in &self.stages {
-            let records = if stage.counters.get("RESUMED") > 0 {
-                "resumed".into()
-            } else {
-                HumanCount(stage.records).to_string()
-            };
-            writeln!(text, "{:<20}{records:>14}{:>10.3}", stage.name, stage.elapsed.as_secs_f64())?;
-            for (name, total) in stage.counters.iter().filter(|_| verbose) {
-                writeln!(text, "    {name}={total}")?;
-            }
-        }
+        describe_stages(text, &self.stages, verbose)?;
         if let spilled @ 1.. = self.counter("SPILLED_BYTES") {
             writeln!(
                 text,

@@ -151,8 +151,15 @@ impl Evaluator {
                     let model = recommender.fit_on(engine, test.train.clone())?;
                     let judged = judge.model(&model, self.fill_popular)?;
                     if self.samples > 0 && judged.ndcg() > best {
-                        (best, samples) =
-                            (judged.ndcg(), Sample::draw(test, &model, self.top, self.samples)?);
+                        (best, samples) = (
+                            judged.ndcg(),
+                            Sample::draw(
+                                test,
+                                &model,
+                                (self.top, self.fill_popular),
+                                self.samples,
+                            )?,
+                        );
                     }
                     judged.outcome(&model.info().settings.similarity, &baseline)
                 }

@@ -26,6 +26,8 @@ pub struct Portrait {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Sample {
+    /// The name of the measure that made it.
+    pub measure: String,
     /// The length of the training history.
     pub history_length: usize,
     /// The most popular of its items.
@@ -69,7 +71,7 @@ impl Sample {
     pub(super) fn draw(
         test: &TestSet,
         model: &Model,
-        top: usize,
+        (top, fill_popular): (usize, bool),
         count: usize,
     ) -> Result<Vec<Self>> {
         let (train, step) = (&test.train, (test.summary.tested_users as usize).div_ceil(count));
@@ -80,7 +82,10 @@ impl Sample {
             for ((user, liked), _) in liking.filter(|(_, place)| place % step == step / 2) {
                 let (id, histories) =
                     (train.users.ids(user..user + 1)?, train.users.ratings().load_block_of(user)?);
-                let query = Query::user(String::from_utf8_lossy(id.get(0))).top(top).explain(true);
+                let query = Query::user(String::from_utf8_lossy(id.get(0)))
+                    .top(top)
+                    .fill_popular(fill_popular)
+                    .explain(true);
                 let judged = |entry: ScoredItem| {
                     let item = train.items.find(entry.item.as_bytes());
                     (entry, liked.iter().any(|liked| Some(liked.column()) == item))
@@ -89,6 +94,7 @@ impl Sample {
                     String::from_utf8_lossy(train.items.id(entry.column())).into()
                 };
                 samples.push(Self {
+                    measure: model.info().settings.similarity.clone(),
                     history_length: histories.row(user).len(),
                     history: histories.row(user).iter().take(SHOWN_ITEMS).map(id_of).collect(),
                     list: model.recommend(&query)?.items.into_iter().map(judged).collect(),

@@ -11,6 +11,9 @@ use super::{Split, Splitting};
 use crate::read::{self, Listing, ReadOptions};
 use crate::{Engine, Error, Ratings, Result};
 
+/// With fewer users than this, a mean is too far from normal for its interval to hold.
+const FEW_USERS: u64 = 30;
+
 /// Ratings to train on, and others to test on. No pair is in both.
 #[derive(Clone, Debug)]
 pub struct TestSet {
@@ -200,7 +203,7 @@ impl TestSet {
             repeated_pairs: stage.counted("REPEATED_PAIRS"),
             ..set.summary
         };
-        set.summary.check().map(|()| set)
+        set.summary.check(least_liked).map(|()| set)
     }
 
     /// The number that each of these training users has among the test rows.
@@ -217,6 +220,16 @@ impl TestSet {
 }
 
 impl TestSummary {
+    /// The held-out rows, in words.
+    pub(crate) fn held_out(&self) -> String {
+        match (self.split, &self.last_training_day) {
+            (_, Some(day)) => format!("the newest rows (training ends on {day})"),
+            (Some(Split::Last), _) => "each user's newest rows".into(),
+            (Some(_), _) => "a random part of each user's rows".into(),
+            (None, _) => "the test rows".into(),
+        }
+    }
+
     fn advice(&self) -> &'static str {
         match self.split {
             Some(Split::Time) => {
@@ -231,20 +244,36 @@ impl TestSummary {
         }
     }
 
-    fn check(&self) -> Result<()> {
-        let Self { tested_users: 0, unseen_users, repeated_pairs, .. } = self else {
-            return Ok(());
+    fn check(&self, least_liked: Option<f32>) -> Result<()> {
+        let advice = self.advice();
+        let why = match (self.tested_users, self.unseen_users, self.repeated_pairs, least_liked) {
+            (1.., ..) => return Ok(()),
+            (_, 0, 0, Some(least)) => format!(
+                "no held-out rating is {least} or more\n  hint: lower --min-test-rating; with --boolean, or no column of ratings, every rating is 1"
+            ),
+            (_, 0, 0, None) => {
+                format!("no row with a rating above the neutral one is held out\n  hint: {advice}")
+            }
+            (_, 0, pairs, _) => format!(
+                "all {pairs} liked pairs are in training too\n  hint: only items that are new to a user are tested, so the held-out rows must have some"
+            ),
+            (_, users, pairs, _) => format!(
+                "no user with training rows liked anything new ({users} have no training row, and {pairs} liked pairs are in training too)\n  hint: {advice}"
+            ),
         };
-        Err(Error::Value(format!(
-            "there is nobody to test: no user with training rows liked anything new ({unseen_users} have no training row, and {repeated_pairs} liked pairs are in training too)\n  hint: {}",
-            self.advice()
-        )))
+        Err(Error::Value(format!("there is nobody to test: {why}")))
     }
 
     pub(crate) fn finding(&self) -> Option<String> {
         let (unseen, all) = (self.unseen_users, self.unseen_users + self.tested_users);
-        (2 * unseen > all).then(|| {
-            format!("{unseen} of {all} held-out users are unseen in training, so the figures speak of a minority: {}.", self.advice())
+        if 2 * unseen > all {
+            return Some(format!(
+                "{unseen} of {all} held-out users are unseen in training, so the figures speak of a minority: {}.",
+                self.advice()
+            ));
+        }
+        (self.tested_users < FEW_USERS).then(|| {
+            format!("Fewer than {FEW_USERS} users were tested, so even the intervals are rough.")
         })
     }
 }

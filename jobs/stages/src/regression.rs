@@ -28,7 +28,7 @@ pub enum RegressionError {
     /// The budget has no room for the tables.
     #[error(
         "ease needs {} MiB for {items} items, and the budget has room for {} MiB, which is {fitting} items\n  hint: pass {}--memory {}M, or choose another --similarity",
-        .needed >> 20,
+        .needed.div_ceil(1 << 20),
         .room >> 20,
         .least_users.map_or(String::new(), |least| format!("--min-item-users {least} or ")),
         .enough >> 20
