@@ -2,11 +2,15 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../common/purchases.rs"]
+mod purchases;
 
 mod convert;
 mod counting;
+mod evaluate;
 mod formats;
 mod golden;
+mod half_life;
 mod inputs;
 mod job;
 mod kept;
@@ -15,4 +19,6 @@ mod mahout;
 mod memory;
 mod model;
 mod replacing;
+mod report;
+mod tune;
 mod unattended;

@@ -6,7 +6,8 @@ use std::num::NonZeroUsize;
 use itemcf::engine::{Counters, Plan};
 use itemcf::read::{Listing, ReadOptions};
 use itemcf::similarity::{
-    Balanced, CityBlock, Cooccurrence, Cosine, Euclidean, LogLikelihood, Pearson, Tanimoto,
+    Balanced, Bm25, CityBlock, Cooccurrence, Cosine, Ease, Euclidean, LogLikelihood, Pearson,
+    Rp3Beta, Tanimoto,
 };
 use itemcf::{Engine, ListOptions, Model, NeighborsOf, RankedLists, Ratings, Recommender, Scoring};
 
@@ -20,12 +21,39 @@ pub enum Measure {
     Cosine,
     Pearson,
     Euclidean,
+    Rp3Beta,
+    Bm25,
+    Ease,
 }
 
-pub const MEASURES: [Measure; 8] = {
+/// All but EASE, whose last digits depend on the plan.
+pub const MEASURES: [Measure; 10] = {
     use Measure::*;
-    [Balanced, Cooccurrence, LogLikelihood, Tanimoto, CityBlock, Cosine, Pearson, Euclidean]
+    [
+        Balanced,
+        Cooccurrence,
+        LogLikelihood,
+        Tanimoto,
+        CityBlock,
+        Cosine,
+        Pearson,
+        Euclidean,
+        Rp3Beta,
+        Bm25,
+    ]
 };
+
+/// Far from the defaults, and from 1, at which a misplaced power would not show.
+pub const ALPHA: f64 = 0.8;
+pub const BETA: f64 = 0.4;
+pub const K1: f64 = 2.0;
+pub const B: f64 = 0.6;
+pub const L2: f64 = 7.0;
+
+/// The day of a row, from 0.
+pub fn day(user: u32, item: u32) -> u32 {
+    (user * 7 + item * 3) % 41
+}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Values {
@@ -51,6 +79,7 @@ pub struct Case {
     pub min_user_items: u32,
     pub min_item_users: u32,
     pub max_user_items: u32,
+    pub half_life_days: Option<f64>,
 }
 
 /// Lists by their owner's id, with scores as bits so that they compare exactly.
@@ -94,6 +123,7 @@ impl Case {
             min_user_items: random.u32(1..3),
             min_item_users: random.u32(1..3),
             max_user_items: 0,
+            half_life_days: None,
         }
     }
 
@@ -116,6 +146,9 @@ impl Case {
             Measure::Cosine => recommender.similarity(Cosine),
             Measure::Pearson => recommender.similarity(Pearson),
             Measure::Euclidean => recommender.similarity(Euclidean),
+            Measure::Rp3Beta => recommender.similarity(Rp3Beta::default().alpha(ALPHA).beta(BETA)),
+            Measure::Bm25 => recommender.similarity(Bm25::default().k1(K1).b(B)),
+            Measure::Ease => recommender.similarity(Ease::default().l2(L2)),
         }
     }
 
@@ -124,14 +157,18 @@ impl Case {
         let text: String = self
             .rows
             .iter()
-            .map(|(user, item, rating)| format!("{user},{item},{rating}\n"))
+            .map(|&(user, item, rating)| {
+                let time = 1_700_000_000 + 86_400 * day(user, item);
+                let time = self.half_life_days.map_or(String::new(), |_| format!(",{time}"));
+                format!("{user},{item},{rating}{time}\n")
+            })
             .collect();
         std::fs::write(&file, text).unwrap();
 
         let engine = Engine::new(NonZeroUsize::new(threads)).unwrap().with_plan(plan);
-        let ratings =
-            Ratings::read(&engine, &Listing::new(&[&file]).unwrap(), &ReadOptions::default())
-                .unwrap();
+        let mut reading = ReadOptions::default();
+        reading.half_life = self.half_life_days.map(|days| format!("{days}d").parse().unwrap());
+        let ratings = Ratings::read(&engine, &Listing::new(&[&file]).unwrap(), &reading).unwrap();
         let model = self.recommender().fit_on(&engine, ratings).unwrap();
         let (mut neighbors, mut recommendations) = (Lists::new(), Lists::new());
         model

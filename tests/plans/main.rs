@@ -1,6 +1,10 @@
 //! Every plan gives the same bytes, and those agree with a recommender in nested loops.
 
 mod case;
+mod held_out;
+mod measures;
+#[path = "../common/purchases.rs"]
+mod purchases;
 mod reference;
 
 use case::{Case, Lists, MEASURES, Measure, Outcome, VALUES, Values};
@@ -43,6 +47,33 @@ fn assert_best_of(lists: &Lists, expected: &Table, length: usize) {
     assert!(expected.keys().all(|id| lists.iter().any(|(owner, _)| owner == id)));
 }
 
+/// EASE keeps the weights of largest size, and lists them by value.
+fn assert_largest_of(lists: &Lists, expected: &Table, length: usize) {
+    let size = |bits| f32::from_bits(bits).abs();
+    let mut sizes = lists.clone();
+    for (owner, list) in &mut sizes {
+        assert!(list.is_sorted_by_key(|&(_, bits)| -f32::from_bits(bits)));
+        for (id, bits) in list.iter_mut() {
+            assert!(f64::from(f32::from_bits(*bits)) * expected[owner][id] > -NOISE * NOISE);
+            *bits = size(*bits).to_bits();
+        }
+        list.sort_by_key(|&(id, bits)| (std::cmp::Reverse(bits), id));
+    }
+    let mut expected = expected.clone();
+    expected.values_mut().flat_map(|row| row.values_mut()).for_each(|value| *value = value.abs());
+    assert_best_of(&sizes, &expected, length);
+}
+
+fn assert_agrees(case: &Case, outcome: &Outcome) {
+    let assert_kept =
+        if case.measure == Measure::Ease { assert_largest_of } else { assert_best_of };
+    assert_kept(&outcome.neighbors, &reference::similarities(case), case.k);
+    let kept = outcome.neighbors.iter().map(|(item, list)| {
+        (*item, list.iter().map(|&(id, bits)| (id, f64::from(f32::from_bits(bits)))).collect())
+    });
+    assert_best_of(&outcome.recommendations, &reference::scores(case, &kept.collect()), case.top);
+}
+
 fn assert_same(a: &Outcome, b: &Outcome, what: impl std::fmt::Debug) {
     assert!(a.neighbors == b.neighbors, "the neighbours differ under {what:?}");
     assert!(a.recommendations == b.recommendations, "the lists differ under {what:?}");
@@ -55,12 +86,7 @@ proptest! {
     fn every_measure_agrees_with_nested_loops(seed in 0..u64::MAX / 2) {
         for (number, (measure, values)) in (0..).zip(MEASURES.into_iter().flat_map(|m| VALUES.map(|v| (m, v)))) {
             let case = Case::new(seed + number, measure, values);
-            let outcome = case.run(2, Plan::default());
-            assert_best_of(&outcome.neighbors, &reference::similarities(&case), case.k);
-            let kept = outcome.neighbors.iter().map(|(item, list)| {
-                (*item, list.iter().map(|&(id, bits)| (id, f64::from(f32::from_bits(bits)))).collect())
-            });
-            assert_best_of(&outcome.recommendations, &reference::scores(&case, &kept.collect()), case.top);
+            assert_agrees(&case, &case.run(2, Plan::default()));
         }
     }
 
