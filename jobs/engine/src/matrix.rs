@@ -127,9 +127,18 @@ impl<V: Plain> Matrix<V> {
     }
 
     fn load_blocks(&self, blocks: &[StoredBlock<V>]) -> Result<Loaded<V>> {
+        let rows =
+            blocks.first().zip(blocks.last()).map_or(0..0, |(a, b)| a.rows.start..b.rows.end);
+        let step_bits = (rows.len() / (4 * blocks.len()).max(1)).max(1).ilog2();
+        let block_of = |row| blocks.partition_point(|block| block.rows.end <= row) as u32;
         Ok(Loaded {
-            blocks: blocks.iter().map(StoredBlock::load).collect::<Result<_>>()?,
-            ends: blocks.iter().map(|block| block.rows.end).collect(),
+            blocks: blocks
+                .iter()
+                .map(|block| Ok((block.rows.end, block.load()?)))
+                .collect::<Result<_>>()?,
+            signposts: rows.clone().step_by(1 << step_bits).map(block_of).collect(),
+            step_bits,
+            rows,
             columns: self.columns,
         })
     }
@@ -138,8 +147,12 @@ impl<V: Plain> Matrix<V> {
 /// Rows of a matrix in memory, which can be read in any order.
 #[derive(Clone, Debug)]
 pub struct Loaded<V: Copy> {
-    blocks: Vec<Arc<Block<V>>>,
-    ends: Vec<u32>,
+    /// Each with the end of its rows.
+    blocks: Vec<(u32, Arc<Block<V>>)>,
+    /// The block of every `1 << step_bits`th row, which spares a search.
+    signposts: Vec<u32>,
+    step_bits: u32,
+    rows: Range<u32>,
     columns: u32,
 }
 
@@ -147,13 +160,17 @@ impl<V: Copy> Loaded<V> {
     /// One row.
     #[inline]
     pub fn row(&self, row: u32) -> &[Entry<V>] {
-        self.blocks[self.ends.partition_point(|&end| end <= row)].row(row)
+        let mut block =
+            self.signposts[((row - self.rows.start) >> self.step_bits) as usize] as usize;
+        while self.blocks[block].0 <= row {
+            block += 1;
+        }
+        self.blocks[block].1.row(row)
     }
 
     /// The rows that are here.
     pub fn row_range(&self) -> Range<u32> {
-        let start = self.blocks.first().map_or(0, |block| block.row_range().start);
-        start..self.ends.last().copied().unwrap_or(0)
+        self.rows.clone()
     }
 
     /// The number of columns.

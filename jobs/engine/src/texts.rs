@@ -58,6 +58,7 @@ impl Texts {
     pub fn pick(&self, places: impl Iterator<Item = u32>) -> Self {
         let (places, mut picked) = (places.collect::<Vec<_>>(), Self::default());
         picked.offsets.reserve(places.len());
+        picked.bytes.reserve(places.len() * (self.bytes.len() / self.len().max(1) + 1));
         for places in places.chunks(64) {
             let mut found = [&[][..]; 64];
             for (text, &place) in found.iter_mut().zip(places) {

@@ -43,6 +43,11 @@ impl TieOrder {
     }
 
     #[inline]
+    pub(crate) fn prefetch(&self, column: u32) {
+        crate::prefetch::prefetch(self.ranks.as_ptr().wrapping_add(column as usize));
+    }
+
+    #[inline]
     pub(crate) fn key(&self, column: u32, score: f32) -> Key {
         Key::new(score, self.rank(column))
     }

@@ -117,8 +117,8 @@ impl UserVectors {
     /// A user's ratings, sorted by item.
     pub fn history(&self, id: &[u8]) -> Result<Option<Vec<Entry<f32>>>> {
         let Some(block) = self.blocks_up_to(id).checked_sub(1) else { return Ok(None) };
-        let Some(place) = self.order.find(&*self.ids[block].load()?, id) else { return Ok(None) };
-        let block = self.ratings.blocks()[block].load()?;
+        let (ids, block) = (self.ids[block].load()?, self.ratings.blocks()[block].load()?);
+        let Some(place) = self.order.find(&ids, id) else { return Ok(None) };
         Ok(Some(block.row(block.row_range().start + place as u32).to_vec()))
     }
 

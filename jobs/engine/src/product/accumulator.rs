@@ -19,6 +19,9 @@ const GROUP_TAILS: usize = 1 << 18;
 /// With no heads to share, a group need only be long enough to prefetch across its rows.
 const SPARSE_GROUP_TAILS: usize = 1 << 12;
 
+/// The right rows of a single row that are fetched before any is added.
+const EARLY_TAILS: usize = 8;
+
 /// The sparse part of one right row, and the factor that multiplies it.
 struct Tail<'m, A: Arithmetic> {
     entries: &'m [Entry<A::Right>],
@@ -70,7 +73,15 @@ impl<A: Arithmetic> Accumulator<A> {
         right: &Loaded<A::Right>,
     ) -> Block<f32> {
         let tail = |(key, factor)| Tail::new(KeyRow::sparse(right.row(key)), factor);
-        let mut tails: Vec<_> = job.factors(row, entries).map(tail).collect();
+        let mut tails = Vec::with_capacity(entries.len());
+        tails.extend(job.factors(row, entries).map(tail));
+        // One row has no others to hide its waits behind, so it asks early for all that it can.
+        let first = &tails[..tails.len().min(EARLY_TAILS)];
+        first.iter().for_each(|tail| prefetch_slice(tail.entries, 16));
+        for (tail, share) in first.iter().zip(1..) {
+            let likely_best = tail.entries.iter().take(job.cut().k.min(32).div_ceil(share));
+            likely_best.for_each(|entry| job.cut().ties.prefetch(entry.column()));
+        }
         let width = right.column_count() as usize;
         self.make_room(width);
         let mut lists = Lists::new(job.cut(), row..row + 1, width, None);
@@ -224,7 +235,7 @@ fn add_tails<A: Arithmetic>(
         if let Some(far) = tails.get(index + 8) {
             prefetch(far.entries.as_ptr());
         }
-        if let Some(near) = tails.get(index + 2) {
+        if let Some(near) = tails.get(index + 3) {
             prefetch_slice(near.entries, 16);
         }
         let tail = &mut tails[index];
