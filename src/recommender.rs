@@ -151,6 +151,10 @@ impl Recommender {
         if is_regression { enough } else { enough.neighbors_of(NeighborsOf::History) }
     }
 
+    pub(crate) fn least_item_users(&self) -> u32 {
+        self.options.min_item_users
+    }
+
     /// Fails if these settings cannot go with a half-life.
     pub(crate) fn check_fading(&self) -> Result<()> {
         let refused = match self.options.measure.fading() {

@@ -1,10 +1,13 @@
 //! Progress on standard error, where that is a terminal.
 
 use crate::engine::Progress;
+use std::collections::HashSet;
+use std::sync::Mutex;
+
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-/// A bar, and whether to be quiet.
-pub struct Bars(ProgressBar, bool);
+/// A bar, and unless it is to be quiet what has been said, which is not said again.
+pub struct Bars(ProgressBar, Option<Mutex<HashSet<String>>>);
 
 impl Bars {
     pub fn new(quiet: bool) -> Self {
@@ -12,7 +15,7 @@ impl Bars {
             if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         Self(
             ProgressBar::with_draw_target(None, target).with_finish(ProgressFinish::AndClear),
-            quiet,
+            (!quiet).then(Mutex::default),
         )
     }
 
@@ -41,7 +44,11 @@ impl Progress for Bars {
     }
 
     fn say(&self, message: &str) {
-        if !self.1 {
+        if self
+            .1
+            .as_ref()
+            .is_some_and(|said| said.lock().is_ok_and(|mut said| said.insert(message.into())))
+        {
             self.0.suspend(|| super::say(message));
         }
     }

@@ -44,7 +44,7 @@ impl<'j> Judge<'j> {
         Ok(Self { engine, test, top, popularity })
     }
 
-    pub(super) fn item_users(&self) -> &[u32] {
+    pub fn item_users(&self) -> &[u32] {
         self.popularity.users()
     }
 

@@ -6,7 +6,7 @@ use itemcf_stages::{ASKER, Filter, IndexSet, ScoringRule};
 
 use super::query::Subject;
 use super::{Model, Query, Reason, Recommendations, ScoredItem, Source};
-use crate::{Error, ListOptions, Listed, RankedLists, Result, Scoring};
+use crate::{Error, ListOptions, Listed, NeighborLists, RankedLists, Result, Scoring};
 
 impl Model {
     /// One list: stages 7 and 8 on one history. Its cost follows that history and the query's own
@@ -87,8 +87,8 @@ impl Model {
     fn neighbors(&self, item: u32, options: &ListOptions) -> Result<Block<f32>> {
         let (block, mut list) =
             (self.tables.similarities.neighbors.load_block_of(item)?, Block::new(ASKER, 0));
-        let allowed =
-            block.row(item).iter().filter(|entry| options.filter.admits(ASKER, entry.column()));
+        let kept = self.as_trained(NeighborLists::Best(options.top)).of(block.row(item));
+        let allowed = kept.iter().filter(|entry| options.filter.admits(ASKER, entry.column()));
         list.push_row(|out| out.extend(allowed.take(options.top)));
         Ok(list)
     }

@@ -126,14 +126,18 @@ impl Model {
     pub fn similar_all<T: Send>(
         &self,
         engine: &Engine,
-        which: (NeighborLists, &Filter),
+        (which, filter): (NeighborLists, &Filter),
         encode: impl Fn(RankedLists) -> T + Sync,
         mut deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
         let (context, similarities) = (self.ratings.context(engine), &self.tables.similarities);
-        Ok(chain::list_neighbors(context, similarities, which, encode, |block| {
-            Ok(deliver(block)?)
-        })?)
+        Ok(chain::list_neighbors(
+            context,
+            similarities,
+            (self.as_trained(which), filter),
+            encode,
+            |block| Ok(deliver(block)?),
+        )?)
     }
 
     /// The neighbours that each item keeps, with rows and columns in the order of
@@ -160,6 +164,14 @@ impl Model {
         let side = items.count() as usize;
         sprs::CsMat::new_from_unsorted((side, side), ends, columns, values)
             .map_err(|(.., error)| Error::Value(error.to_string()))
+    }
+
+    /// Similarities below 0 are listed where training asked for them.
+    fn as_trained(&self, which: NeighborLists) -> NeighborLists {
+        match (which, self.info.settings.min_similarity) {
+            (NeighborLists::Best(top), Some(..0.0)) => NeighborLists::Signed(top),
+            _ => which,
+        }
     }
 
     pub(crate) fn popularity(&self) -> Result<&Popularity> {

@@ -68,7 +68,7 @@ fn read_lines(source: &Source, parse: fn(&str) -> Option<Line>, visit: Visit) ->
 
 fn json_line(line: &str) -> Option<Line> {
     let id = |value: &Value| {
-        value.as_str().map(String::from).or(value.as_number().map(ToString::to_string))
+        value.as_str().map(|id| id.trim().into()).or(value.as_number().map(ToString::to_string))
     };
     let list: Value = serde_json::from_str(line).ok()?;
     let items =

@@ -20,7 +20,8 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 pub use space::Choice;
-use space::{Fixed, MEASURES};
+use space::Fixed;
+pub(crate) use space::MEASURES;
 
 use crate::evaluate::{Estimate, Judge, Metrics, Splitting, TestSet, TestSummary};
 use crate::read::{Listing, ReadOptions, ReadSummary};
@@ -161,13 +162,13 @@ impl Tuner {
         let [validation, test] =
             TestSet::nested(engine, (inputs, options), &splitting, self.least_liked)?;
         let mut findings = Vec::from_iter(test.summary().finding());
-        let starts = self.starts(&test, &mut findings);
+        let judge = Judge::new(engine, &test, self.top)?;
+        let starts = self.starts(&judge, &mut findings);
         let default = starts[0].clone();
         let (trials, winner) =
             search::run(self, (engine, started), &validation, starts, &mut findings)?;
         drop(validation);
 
-        let judge = Judge::new(engine, &test, self.top)?;
         let judged = |choice: &Choice| {
             judge.model(&choice.apply(self.base.clone()).fit_on(engine, test.train.clone())?, false)
         };
@@ -209,12 +210,14 @@ impl Tuner {
     }
 
     /// Each measure's defaults. The first is the one to beat.
-    fn starts(&self, test: &TestSet, findings: &mut Vec<String>) -> Vec<Choice> {
+    fn starts(&self, judge: &Judge, findings: &mut Vec<String>) -> Vec<Choice> {
         let mut measures = self.measures.clone().unwrap_or(MEASURES.into());
-        if self.measures.is_none() && test.summary().training_items > EASE_MOST_ITEMS {
+        let least = self.base.least_item_users().max(1);
+        let items = judge.item_users().iter().filter(|&&users| users >= least).count();
+        if self.measures.is_none() && items as u64 > EASE_MOST_ITEMS {
             measures.retain(|measure| measure.with(&[]).regression_penalty().is_none());
             findings.push(format!(
-                "ease was left out, since there are more than {EASE_MOST_ITEMS} items."
+                "ease was left out, since there are more than {EASE_MOST_ITEMS} items; --min-item-users leaves fewer."
             ));
         }
         measures.into_iter().map(|measure| Choice::start(measure, &self.fixed)).collect()

@@ -8,7 +8,7 @@ const NEIGHBORS: &str = "neighbors";
 const SIDE: &str = "neighbors-of";
 
 /// The measures that are tried, the default first.
-pub(super) const MEASURES: &[Measure] = &[
+pub(crate) const MEASURES: &[Measure] = &[
     Measure::Balanced,
     Measure::Rp3beta,
     #[cfg(feature = "ease")]

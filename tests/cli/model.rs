@@ -150,3 +150,17 @@ fn options_that_would_do_nothing_are_refused() {
     scratch.run("recommend --model m --user 1 --only-users item.csv").fails(2, &["--only-users"]);
     scratch.run("train -i item.csv -o m -n 5").fails(2, &["-n"]);
 }
+
+#[test]
+fn a_regressions_negative_weights_are_no_neighbours() {
+    let scratch = trained("-s ease");
+    for command in
+        ["similar --model m", "similar --model m --item 102", "similar -i item.csv -s ease"]
+    {
+        let lists = scratch.lists(command);
+        assert!(lists.contains("102\t101\t") && !lists.contains("102\t107\t"), "{lists}");
+    }
+    assert!(
+        scratch.lists("similar -i item.csv -s ease --min-similarity -1").contains("102\t107\t-")
+    );
+}

@@ -174,7 +174,7 @@ impl Case {
         model
             .similar_all(
                 &engine,
-                (itemcf::NeighborLists::Best(self.k), &Default::default()),
+                (itemcf::NeighborLists::Signed(self.k), &Default::default()),
                 numbered,
                 append_to(&mut neighbors),
             )

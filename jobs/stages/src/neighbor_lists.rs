@@ -10,10 +10,20 @@ use crate::{Filter, ItemIndex, RankedLists, SimilarityMatrix, aggregate};
 /// Which neighbours are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NeighborLists {
-    /// Each item's best, up to this many.
+    /// Each item's best, up to this many. A regression's weights below 0 are no neighbours.
     Best(usize),
+    /// The same, with any below 0.
+    Signed(usize),
     /// As Mahout does: once, under its smaller id, each positive pair that either item kept.
     Pairs,
+}
+
+impl NeighborLists {
+    /// Those of an item's kept neighbours, best first, that may be listed.
+    pub fn of(self, kept: &[Entry<f32>]) -> &[Entry<f32>] {
+        &kept
+            [..kept.partition_point(|entry| entry.value() > 0.0 || matches!(self, Self::Signed(_)))]
+    }
 }
 
 struct ByRank<'j, E> {
@@ -33,9 +43,12 @@ impl<T: Send, E: Fn(RankedLists) -> T + Sync> DenseShuffle for ByRank<'_, E> {
         let rank = |item| self.items.ties().rank(item);
         for (item, kept) in neighbors.rows() {
             match self.which {
-                NeighborLists::Best(top) => {
-                    let listed =
-                        kept.iter().filter(|neighbor| self.filter.is_in_stock(neighbor.column()));
+                NeighborLists::Best(top) | NeighborLists::Signed(top) => {
+                    let listed = self
+                        .which
+                        .of(kept)
+                        .iter()
+                        .filter(|neighbor| self.filter.is_in_stock(neighbor.column()));
                     listed.take(top).for_each(|&neighbor| out.emit(rank(item), neighbor));
                 }
                 NeighborLists::Pairs => {

@@ -16,7 +16,7 @@ use crate::cli::evaluate::EvaluateJob;
 use crate::cli::job::Job;
 use crate::cli::tune::TuneJob;
 use crate::evaluate::{Evaluator, Split, Splitting, TestSize};
-use crate::tune::Tuner;
+use crate::tune::{MEASURES, Tuner};
 use crate::{Error, Result};
 
 const HOLDING_OUT: &str = "Holding rows out";
@@ -130,7 +130,7 @@ fn duration(text: &str) -> Result<Duration, String> {
 }
 
 impl TuneArgs {
-    pub fn into_job(self, given: &Given) -> Result<TuneJob> {
+    pub fn into_job(mut self, given: &Given) -> Result<TuneJob> {
         let SharedArgs { settings, offers, top, .. } = &self.shared;
         let mut tuner = Tuner::new()
             .base(offers.apply(settings.base()))
@@ -154,6 +154,9 @@ impl TuneArgs {
             return Err(Error::Options(
                 "the settings and the summary cannot both be printed; pass --output".into(),
             ));
+        }
+        if self.shared.settings.similarity.is_empty() {
+            self.shared.settings.similarity = MEASURES.into();
         }
         Ok(TuneJob {
             job: self.shared.into_job()?,
