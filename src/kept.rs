@@ -68,13 +68,17 @@ pub struct KeptStages {
 impl KeptStages {
     /// Makes the folder, and checks that no stage would replace a file of someone's own.
     pub fn new(folder: &Path, inputs: &Listing, reading: &ReadOptions) -> Result<Self> {
+        let folder = &itemcf_formats::store::require_local(folder, "the folder of kept stages")?;
         // The time of the last change of status too, since any other can be set back.
         let identity = |source: &itemcf_formats::Source| {
+            if let Some(version) = source.remote_version() {
+                return Some(format!("{source} {version}"));
+            }
             let (path, file) = source
                 .path()
                 .filter(|_| source.length().is_some())
                 .and_then(|p| Some((p.canonicalize().ok()?, p.metadata().ok()?)))?;
-            Some((
+            let identity = (
                 path,
                 source.partition(),
                 file.len(),
@@ -82,7 +86,8 @@ impl KeptStages {
                 file.mtime_nsec(),
                 file.ctime(),
                 file.ctime_nsec(),
-            ))
+            );
+            Some(format!("{identity:?}"))
         };
         let files: Option<Vec<_>> = inputs.sources().iter().map(identity).collect();
         // No two streams are known to be the same, so their stages must never be taken together.

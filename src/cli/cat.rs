@@ -4,7 +4,7 @@ use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::formats::table::{Comments, Table, TableOptions, Wanted};
-use crate::formats::{Error as FileError, Listing, Source, open_text, read_error};
+use crate::formats::{Error as FileError, Listing, Source, open_text, read_error, store};
 use crate::read::ReadOptions;
 use crate::{Engine, Result, kept, write};
 
@@ -88,8 +88,7 @@ impl Printer {
     }
 
     fn lzo_index(&mut self, path: &Path) -> Result<()> {
-        let index = std::fs::read(path)
-            .map_err(|error| FileError::io(path.display(), "read it", &error))?;
+        let index = store::read(path)?;
         let (offsets, []) = index.as_chunks() else {
             return Err(FileError::data(path.display(), "this lzop index is cut short").into());
         };

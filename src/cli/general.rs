@@ -8,7 +8,7 @@ use std::time::Instant;
 use crate::engine::{Cancel, Counters};
 use crate::formats::commit::{Destination, Outlet, Shape};
 use crate::formats::sequence_file::Layout;
-use crate::formats::{Listing, lzo};
+use crate::formats::{Listing, lzo, store};
 use crate::read::ReadOptions;
 use crate::{Engine, Result};
 use indicatif::HumanCount;
@@ -156,7 +156,7 @@ pub fn index_lzo(inputs: &[PathBuf], quiet: bool) -> Result<()> {
     // In a folder, only the files that are named as lzop's are meant.
     let is_meant = |path: &std::path::Path| {
         path.extension().is_some_and(|ending| ending == "lzo")
-            || inputs.iter().any(|input| input == path)
+            || inputs.iter().any(|input| store::locate(input).is_ok_and(|input| input == path))
     };
     let sources: Vec<_> =
         listing.sources().iter().filter(|source| source.path().is_none_or(is_meant)).collect();

@@ -10,8 +10,8 @@ use super::running::Running;
 use super::size_guard::SizeGuard;
 use super::summary_file::SummaryFile;
 use crate::engine::Cancel;
-use crate::formats::Listing;
 use crate::formats::commit::Destination;
+use crate::formats::{Listing, store};
 use crate::kept::KeptStages;
 use crate::read::{Encoding, ReadOptions};
 use crate::write::{Lists, Output, OutputOptions, Written};
@@ -71,6 +71,9 @@ impl Job {
     pub fn run(mut self, cancel: Cancel) -> Result<()> {
         let started = Instant::now();
         let (engine, bars) = self.running.engine(cancel)?;
+        let option = if self.phases.is_some() { "--tempDir with a phase" } else { "--keep-stages" };
+        self.keep_stages =
+            self.keep_stages.map(|path| store::require_local(&path, option)).transpose()?;
         let inputs = self.list_inputs()?;
         self.check_outputs_apart()?;
         let claims = self.results.iter().map(|wanted| wanted.claim(&inputs));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::engine::{Cancel, Memory, Plan};
+use crate::formats::store::require_local;
 use crate::{Engine, Result};
 
 use crate::cli::progress::Bars;
@@ -25,6 +26,8 @@ pub struct Running {
 impl Running {
     pub fn engine(&self, cancel: Cancel) -> Result<(Engine, Arc<Bars>)> {
         let mut memory = self.memory.clone();
+        memory.temp_dir =
+            memory.temp_dir.map(|path| require_local(&path, "--temp-dir")).transpose()?;
         let budget = *memory.budget.insert(self.memory.budget());
         if budget < TIGHT_BUDGET {
             super::allocator::stay_within(budget);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::formats::Error as FileError;
+use crate::formats::{Error as FileError, store};
 use crate::read::ReadSummary;
 use crate::{ModelInfo, Result};
 
@@ -20,6 +20,10 @@ impl SizeGuard<'_> {
     pub fn absolute_inputs(&self) -> Vec<String> {
         // The last name is not followed: a link to the newest export is the same input every day.
         let resolved = |path: &PathBuf| {
+            let path = &store::locate(path).ok()?;
+            if store::is_remote(path) {
+                return Some(path.clone());
+            }
             let absolute = std::path::absolute(path).ok().filter(|_| path != Path::new("-"))?;
             let folder = absolute.parent()?;
             Some(

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::Result;
-use crate::formats::Listing;
 use crate::formats::commit::{Outlet, Shape};
+use crate::formats::{Listing, store};
 use serde_json::{Map, Value};
 
 /// The key that every summary has, with the program's version as its value.
@@ -35,8 +35,8 @@ pub fn write_whole(outlet: &mut Outlet, text: &str) -> Result<()> {
 /// Whether there is a file that starts so.
 pub fn starts_with(path: &Path, text: &str) -> bool {
     let mut start = vec![0; text.len()];
-    let mut read = || std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
-    path.is_file() && read().is_ok() && start == text.as_bytes()
+    store::open_if_file(path).is_some_and(|mut file| file.read_exact(&mut start).is_ok())
+        && start == text.as_bytes()
 }
 
 pub struct SummaryFile(Option<Outlet>);
@@ -46,9 +46,10 @@ impl SummaryFile {
     pub fn claim(path: Option<&Path>, overwrite: bool, inputs: &Listing) -> Result<Self> {
         let Some(path) = path else { return Ok(Self(None)) };
         let is_replaceable = || {
-            let is_small_file =
-                path.metadata().is_ok_and(|file| file.is_file() && file.len() < 1 << 24);
-            let old = is_small_file.then(|| std::fs::read(path).ok()).flatten();
+            let old = store::open_if_file(path).and_then(|file| {
+                let mut old = Vec::new();
+                file.take(1 << 24).read_to_end(&mut old).ok().map(|_| old)
+            });
             old.is_some_and(|old| {
                 old.is_empty()
                     || serde_json::from_slice::<Value>(&old)

@@ -1,7 +1,6 @@
 //! The model file: a magic line, a format version, and then an archive. `docs/model.md` has the rest.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -10,7 +9,7 @@ use std::sync::Arc;
 use itemcf_engine::archive::{Reader, Writer, damaged};
 use itemcf_engine::{Error as EngineError, Memory};
 use itemcf_formats::commit::{Destination, Shape};
-use itemcf_formats::{Error as FileError, Listing};
+use itemcf_formats::{Error as FileError, Listing, store};
 use itemcf_stages::trained;
 
 use super::{Model, ModelInfo};
@@ -30,10 +29,7 @@ impl Model {
 
     /// Like [`open`](Self::open), but within the engine's budget, for batch jobs.
     pub fn open_on(engine: &Engine, path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display();
-        let mut file =
-            File::open(&path).map_err(|error| FileError::io(&name, "open it", &error))?;
-        read(engine, &mut file, &name)
+        read(engine, &mut store::open(path.as_ref())?, &path.as_ref().display())
     }
 
     /// Takes the bytes of a model file from anywhere.
@@ -87,7 +83,7 @@ impl ModelFile {
         if path == Path::new("-") {
             return Err(Error::Options("a model goes to a file, not to standard output".into()));
         }
-        let mut old = path.is_file().then(|| File::open(path).ok()).flatten();
+        let mut old = store::open_if_file(path);
         let is_model =
             old.as_mut().is_some_and(|file| version(file).is_ok_and(|found| found.is_some()));
         let previous =

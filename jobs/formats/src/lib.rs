@@ -10,6 +10,7 @@ pub mod lzo;
 mod pattern;
 pub mod sequence_file;
 mod source;
+pub mod store;
 pub mod table;
 mod text;
 mod words;

@@ -1,5 +1,12 @@
 //! Hadoop's path patterns, as those of the glob crate.
 
+use std::io;
+use std::path::{Path, PathBuf};
+
+use glob::Pattern;
+
+use crate::store::{self, Entry, if_found};
+
 /// Braces multiply, so a short pattern can stand for very many.
 const MOST_GLOBS: usize = 100_000;
 
@@ -20,6 +27,35 @@ pub(crate) fn globs(pattern: &str) -> Result<Vec<String>, &'static str> {
         }
     }
     Ok(globs)
+}
+
+/// Hands over each remote path below `folder` that the names of a glob match, with a listing of
+/// the folder that holds it. Only folders that can hold a match are listed.
+pub(crate) fn walk(
+    folder: &Path,
+    names: &[&str],
+    visit: &mut impl FnMut(&Path, &Entry, &[(PathBuf, Option<Entry>)]),
+) -> io::Result<()> {
+    let [name, rest @ ..] = names else { return Ok(()) };
+    if !rest.is_empty() && !name.contains(['*', '?', '[']) {
+        return walk(&folder.join(name), rest, visit);
+    }
+    if *name == "**" {
+        walk(folder, rest, visit)?;
+    }
+    let pattern = Pattern::new(name).map_err(io::Error::other)?;
+    let entries = if_found(store::list(folder))?.unwrap_or_default();
+    for (path, entry) in &entries {
+        let found = path.file_name().is_some_and(|name| pattern.matches(&name.to_string_lossy()));
+        match entry {
+            Some(entry) if found && rest.is_empty() => visit(path, entry, &entries),
+            Some(Entry::Folder) if found => {
+                walk(path, if *name == "**" { names } else { rest }, visit)?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// The places of the first `{`, its commas and its `}`. Classes on the way there are respelt.

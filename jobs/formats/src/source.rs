@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 use std::fmt::{self, Display};
-use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::commit::is_result;
+use crate::commit::{MANIFEST, SUCCESS, is_result, mark_of};
+use crate::store::{self, Entry, File};
 use crate::{Error, Result, lzo, pattern};
 
 /// One file of the input, standard input, or a table in memory.
@@ -15,15 +15,18 @@ pub struct Source {
     path: Option<PathBuf>,
     /// Known only for a regular file, which can be read in ranges and more than once.
     length: Option<u64>,
+    /// What was listed. Every read of a remote file is held to it.
+    entry: Option<Entry>,
     #[cfg(feature = "parquet")]
     pub(crate) frame: Option<std::sync::Arc<crate::table::Frame>>,
 }
 
 impl Source {
-    fn new(path: Option<PathBuf>, length: Option<u64>) -> Self {
+    fn new(path: Option<PathBuf>, entry: Option<Entry>) -> Self {
         Self {
             path,
-            length,
+            length: entry.as_ref().and_then(Entry::length),
+            entry,
             #[cfg(feature = "parquet")]
             frame: None,
         }
@@ -37,6 +40,11 @@ impl Source {
     /// The file's size, unless it is a stream. A table in memory has about its size as text.
     pub fn length(&self) -> Option<u64> {
         self.length
+    }
+
+    /// Tells the content that a remote file had when it was listed from any other.
+    pub fn remote_version(&self) -> Option<String> {
+        self.path().filter(|path| store::is_remote(path)).and(self.entry.as_ref()?.stamp())
     }
 
     /// The columns that folders named like `country=NL` give to the files below them.
@@ -60,7 +68,8 @@ impl Source {
     }
 
     pub(crate) fn open_file(&self) -> Result<File> {
-        File::open(self.path().unwrap_or("".as_ref())).map_err(|e| Error::io(self, "open it", &e))
+        File::open(self.path().unwrap_or("".as_ref()), self.entry.as_ref())
+            .map_err(|e| Error::io(self, "open it", &e))
     }
 }
 
@@ -92,17 +101,17 @@ impl Listing {
     pub fn new(inputs: &[impl AsRef<Path>]) -> Result<Self> {
         let mut listing = Self::default();
         for input in inputs.iter().map(AsRef::as_ref) {
-            let input = local_path(input)?;
+            let input = &*store::locate(input)?;
             let pattern = input.to_str().filter(|text| text.contains(['*', '?', '[', '{']));
-            match pattern.filter(|_| !input.exists()) {
+            match pattern.filter(|_| store::stat(input).is_err()) {
                 Some(pattern) => listing.add_matches(pattern)?,
                 None if input == Path::new("-") => {
                     listing.protect("/dev/stdin".as_ref());
                     listing.sources.push(Source::new(None, None));
                 }
                 None => {
-                    listing.add(input)?;
-                    listing.found_folders.remove(&fs::canonicalize(input).unwrap_or_default());
+                    listing.add(input, None)?;
+                    listing.found_folders.remove(&store::canonical(input).unwrap_or_default());
                 }
             }
         }
@@ -119,8 +128,11 @@ impl Listing {
         batches: Vec<arrow_array::RecordBatch>,
     ) -> Result<Self> {
         let frame = std::sync::Arc::new(crate::table::Frame::new(schema, batches));
-        let source =
-            Source { path: None, length: Some(frame.length()), frame: Some(frame.clone()) };
+        let source = Source {
+            length: Some(frame.length()),
+            frame: Some(frame.clone()),
+            ..Source::new(None, None)
+        };
         if !frame.fits_schema() {
             return Err(Error::data(source, "its batches do not all have the schema's columns"));
         }
@@ -175,73 +187,98 @@ impl Listing {
 
     /// Keeps another file that the run reads, such as a list of ids, from being an output.
     pub fn protect(&mut self, path: &Path) {
-        self.seen.extend(fs::canonicalize(path).ok().filter(|path| path.is_file()));
+        let Ok(path) = store::locate(path) else { return };
+        if let Ok(Entry::File { .. }) = store::stat(&path) {
+            self.seen.extend(store::canonical(&path));
+        }
     }
 
     fn add_matches(&mut self, pattern: &str) -> Result<()> {
         let bad = |problem| Error::data(pattern, format!("bad pattern: {problem}"));
         let mut matches = Vec::new();
         for glob in pattern::globs(pattern).map_err(bad)? {
-            matches.extend(glob::glob(&glob).map_err(|e| bad(e.msg))?);
-            let absolute = std::path::absolute(glob).unwrap_or_default();
-            self.patterns.extend(glob::Pattern::new(&absolute.to_string_lossy()));
+            let absolute =
+                if let Some((root, key)) = store::root_and_key(glob.as_ref()) {
+                    glob::Pattern::new(key).map_err(|e| bad(e.msg))?;
+                    let (names, mut failure) = (Vec::from_iter(key.split('/')), None);
+                    let failed = |error| Error::io(pattern, "list it", &error);
+                    pattern::walk(root.as_ref(), &names, &mut |path, entry, beside| {
+                        match is_passed_over(path, Some(entry), Some(beside)) {
+                            Ok(true) => {}
+                            Ok(false) => matches.push((path.to_owned(), Some(entry.clone()))),
+                            Err(error) => failure = Some(error),
+                        }
+                    })
+                    .map_err(failed)?;
+                    failure.map_or(Ok(()), Err)?;
+                    store::canonical(glob.as_ref())
+                } else {
+                    for path in glob::glob(&glob).map_err(|e| bad(e.msg))? {
+                        let path =
+                            path.map_err(|e| Error::io(e.path().display(), "list it", e.error()))?;
+                        if !is_passed_over(&path, None, None)? {
+                            matches.push((path, None));
+                        }
+                    }
+                    std::path::absolute(glob)
+                };
+            self.patterns
+                .extend(glob::Pattern::new(&absolute.unwrap_or_default().to_string_lossy()));
         }
-        let mut found = false;
-        for path in matches {
-            let path = path.map_err(|e| Error::io(e.path().display(), "list it", e.error()))?;
-            if !is_passed_over(&path) {
-                self.add(&path)?;
-                found = true;
-            }
+        if matches.is_empty() {
+            return Err(Error::data(pattern, "the pattern matches no file"));
         }
-        found.then_some(()).ok_or_else(|| Error::data(pattern, "the pattern matches no file"))
+        matches.into_iter().try_for_each(|(path, entry)| self.add(&path, entry))
     }
 
-    fn add(&mut self, path: &Path) -> Result<()> {
+    fn add(&mut self, path: &Path, listed: Option<Entry>) -> Result<()> {
         let failed = |error| Error::io(path.display(), "read it", &error);
-        let metadata = fs::metadata(path).map_err(failed)?;
+        let entry = listed.map_or_else(|| store::stat(path), Ok).map_err(failed)?;
         // A pipe such as /dev/fd/63 has no real path.
-        let real_path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let real_path = store::canonical(path).unwrap_or_else(|_| path.into());
         if !self.seen.insert(real_path.clone()) || lzo::is_index(path) {
             return Ok(());
         }
-        if !metadata.is_dir() {
-            let length = metadata.is_file().then_some(metadata.len());
-            self.sources.push(Source::new(Some(path.into()), length));
+        if entry != Entry::Folder {
+            self.sources.push(Source::new(Some(path.into()), Some(entry)));
             return Ok(());
         }
         self.found_folders.insert(real_path);
-        let entries =
-            fs::read_dir(path).and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
-        let mut entries: Vec<PathBuf> = entries.map_err(failed)?;
-        entries.sort();
-        entries.iter().filter(|entry| !is_passed_over(entry)).try_for_each(|entry| self.add(entry))
-    }
-}
-
-/// The path that a `file:` URL stands for. Any other scheme is refused, not taken for a folder.
-pub(crate) fn local_path(path: &Path) -> Result<&Path> {
-    let Some((scheme, rest)) = path.to_str().and_then(|text| text.split_once(":/")) else {
-        return Ok(path);
-    };
-    match scheme {
-        "file" => Ok(Path::new(
-            &path.to_str().unwrap_or_default()
-                [scheme.len() + if rest.starts_with("//") { 3 } else { 1 }..],
-        )),
-        _ if rest.starts_with('/') && scheme.chars().all(|c| c.is_ascii_alphanumeric()) => {
-            Err(Error::new(
-                crate::ErrorKind::Refused,
+        let entries = store::list(path).map_err(failed)?;
+        let has = |name| holds(&entries, &path.join(name));
+        if store::is_remote(path) && has(MANIFEST) && !has(SUCCESS) {
+            return Err(Error::data(
                 path.display(),
-                format!("{scheme}:// is not supported"),
+                "this result is unfinished: it has no _SUCCESS",
             )
-            .hint("use a local path, or - for a pipe"))
+            .hint("wait for the run that writes it, or run that again"));
         }
-        _ => Ok(path),
+        for (path, entry) in &entries {
+            if !is_passed_over(path, entry.as_ref(), Some(&entries))? {
+                self.add(path, entry.clone())?;
+            }
+        }
+        Ok(())
     }
 }
 
-fn is_passed_over(path: &Path) -> bool {
+/// A folder's paths, in order.
+type Entries = [(PathBuf, Option<Entry>)];
+
+fn holds(entries: &Entries, path: &PathBuf) -> bool {
+    entries.binary_search_by(|(listed, _)| listed.cmp(path)).is_ok()
+}
+
+/// What a listing has told already, of the path and of those `beside` it, saves requests.
+fn is_passed_over(path: &Path, entry: Option<&Entry>, beside: Option<&Entries>) -> Result<bool> {
     let first = path.file_name().and_then(|name| name.as_encoded_bytes().first());
-    matches!(first, Some(b'_' | b'.')) || lzo::is_index(path) || is_result(path)
+    if matches!(first, Some(b'_' | b'.')) || lzo::is_index(path) {
+        return Ok(true);
+    }
+    let may_be_marked = beside.is_none_or(|entries| holds(entries, &mark_of(path)));
+    match is_result(path, entry, may_be_marked) {
+        // A passing fault must not turn a result into an input.
+        Err(error) if store::is_remote(path) => Err(Error::io(path.display(), "read it", &error)),
+        found => Ok(found.unwrap_or(false)),
+    }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::formats::{Error as FileError, quoted};
+use crate::formats::{quoted, store};
 use crate::{Error, Result};
 use clap::Arg;
 use toml::Value;
@@ -16,8 +16,8 @@ pub fn settings(given: &Given) -> Result<Vec<OsString>> {
     let (Given { command, matches }, mut arguments) = (given, Vec::new());
     let Ok(Some(path)) = matches.try_get_one::<PathBuf>("config") else { return Ok(arguments) };
     let invalid = |problem: String| Error::Options(format!("{}: {problem}", path.display()));
-    let text = std::fs::read_to_string(path)
-        .map_err(|error| FileError::io(path.display(), "read it", &error))?;
+    let text =
+        String::from_utf8(store::read(path)?).map_err(|_| invalid("it is not UTF-8".into()))?;
     let settings: toml::Table = text.parse().map_err(|error| invalid(format!("{error}")))?;
 
     let given_measure = given

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use crate::formats::store;
 use crate::write::Codec;
 use crate::{Error, Result};
 use clap::Args;
@@ -82,6 +83,13 @@ pub fn paths(list: PathBuf) -> Vec<PathBuf> {
         c == ',' && depth == 0
     };
     text.split(parts_paths).map(PathBuf::from).collect()
+}
+
+/// A path as Hadoop would take it. If that is not as it looks, the user is told.
+pub fn resolve(path: PathBuf) -> Result<PathBuf> {
+    let Some(resolved) = store::on_default_fs(&path)? else { return Ok(path) };
+    crate::cli::say(format_args!("{} is {}, by fs.defaultFS", path.display(), resolved.display()));
+    Ok(resolved)
 }
 
 impl Properties {

@@ -198,6 +198,9 @@ impl SharedArgs {
         else {
             return Err(Error::Options("--input and --output are required".into()));
         };
+        let inputs =
+            hadoop::paths(input).into_iter().map(hadoop::resolve).collect::<Result<_>>()?;
+        let path = hadoop::resolve(path)?;
         let (parts, codec) = (properties.parse(hadoop::REDUCES)?, properties.take_codec()?);
         let options = OutputOptions { is_folder: true, parts, codec, ..OutputOptions::default() };
         let phases = self
@@ -224,7 +227,7 @@ impl SharedArgs {
             .seed(self.random_seed.cast_unsigned())
             .as_mahout(expected_ratings, strongest.filter(|_| !is_boolean));
         let mut job = Job {
-            inputs: hadoop::paths(input),
+            inputs,
             allow_shrink: self.allow_shrink,
             recommender: self.threshold.into_iter().fold(recommender, Recommender::min_similarity),
             allows_no_match: true,
@@ -259,19 +262,22 @@ impl RecommenderArgs {
             Some(self.max_prefs_per_user),
             (self.properties, self.running),
         )?;
+        let resolve = |path: Option<PathBuf>| path.map(hadoop::resolve).transpose();
         let (content, options) = (Content::Neighbors(NeighborLists::Pairs), job.results[0].options);
-        job.results.extend(self.output_path_for_similarity_matrix.map(|path| Wanted {
+        job.results.extend(resolve(self.output_path_for_similarity_matrix)?.map(|path| Wanted {
             content,
             path,
             options,
         }));
         job.results[0].options.format = self.sequencefile_output.then_some(Format::Sequencefile);
-        job.filters.only_users = job.read_side_file(self.users_file, |path, _| id_list(path))?;
-        job.filters.only_items = job.read_side_file(self.items_file, |path, _| id_list(path))?;
+        job.filters.only_users =
+            job.read_side_file(resolve(self.users_file)?, |path, _| id_list(path))?;
+        job.filters.only_items =
+            job.read_side_file(resolve(self.items_file)?, |path, _| id_list(path))?;
         job.filters.exclude_pairs =
-            job.read_side_file(self.filter_file, |path, _| pair_list(path, false))?;
+            job.read_side_file(resolve(self.filter_file)?, |path, _| pair_list(path, false))?;
         job.filters.only_pairs =
-            job.read_side_file(self.user_item_file, |path, _| pair_list(path, true))?;
+            job.read_side_file(resolve(self.user_item_file)?, |path, _| pair_list(path, true))?;
         Ok(only_results_of_its_phases(job, [3, 1]))
     }
 }

@@ -104,6 +104,10 @@ enum Command {
 
 /// Exits by itself on `--help`, and on what clap refuses.
 pub fn parse(mut arguments: Vec<OsString>) -> Result<Action> {
+    // Before anything can quote an argument in a message.
+    for argument in &arguments {
+        crate::formats::store::refuse_credentials(&argument.to_string_lossy())?;
+    }
     hadoop::respell(&mut arguments);
     mahout::respell(&mut arguments);
     let mut command = Cli::command();

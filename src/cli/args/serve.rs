@@ -5,6 +5,7 @@ use std::time::Duration;
 use clap::{Args, value_parser};
 
 use super::lists::StockArgs;
+use crate::formats::store::require_local;
 use crate::read::Encoding;
 use crate::serve::{Access, Files, Limits, Options};
 use crate::{Error, Result};
@@ -66,6 +67,15 @@ impl ServeArgs {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = threads.map_or_else(cores, usize::from);
         let StockArgs { only_items, exclude_items } = stock;
+        // The service watches its files on the disk, and must not depend on a cluster being up.
+        let local = |path: Option<PathBuf>, option| {
+            path.map(|path| require_local(&path, option)).transpose()
+        };
+        let model = require_local(&model, "serve --model")?;
+        let only_items = local(only_items, "serve --only-items")?;
+        let exclude_items = local(exclude_items, "serve --exclude-items")?;
+        let item_names = local(item_names, "serve --item-names")?;
+        let token_file = local(token_file, "serve --token-file")?;
         Ok(Options {
             listen,
             access: Access::new(is_loopback, token_file.as_deref())?,

@@ -8,10 +8,14 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::Value;
 
 use super::{MANIFEST, SUCCESS, Shape};
+use crate::store::{self, Entry, if_found};
 use crate::{Error, ErrorKind, Result, quoted};
 
 /// The path with every link followed, even if its end does not exist yet.
 pub(super) fn real_path(path: &Path) -> io::Result<PathBuf> {
+    if store::is_remote(path) {
+        return store::canonical(path);
+    }
     let path = std::path::absolute(path)?;
     let missing = match fs::canonicalize(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => error,
@@ -44,6 +48,10 @@ pub(super) fn check_place<'a>(
             format!("the output {relation} the input {}, which is never replaced", input.display());
         return Err(refused(output, message).hint("choose another --output"));
     }
+    if store::root_and_key(target).is_some_and(|(_, key)| key.is_empty()) {
+        let message = "a whole bucket or file system cannot be replaced";
+        return Err(refused(output, message).hint("name a folder inside it"));
+    }
     let device = |path: &Path| fs::metadata(path).ok().map(|metadata| metadata.dev());
     let is_mount_point = target.is_dir() && target.parent().and_then(device) != device(target);
     if is_mount_point || std::env::current_dir().is_ok_and(|current| current == target) {
@@ -61,12 +69,9 @@ pub(super) fn check_contents(
     overwrite: bool,
 ) -> Result<Option<Value>> {
     let failed = |error| Error::io(output, "look at what is there", &error);
-    let metadata = match fs::metadata(target) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        other => other.map_err(failed)?,
-    };
-    if !metadata.is_dir() {
-        return match (metadata.is_file(), overwrite) {
+    let Some(entry) = if_found(store::stat(target)).map_err(failed)? else { return Ok(None) };
+    if entry != Entry::Folder {
+        return match (entry != Entry::Stream, overwrite) {
             (false, _) => Err(refused(output, "this is a device or a pipe")
                 .hint("pass --output - and redirect it")),
             (true, true) => Ok(None),
@@ -80,9 +85,8 @@ pub(super) fn check_contents(
             .hint("choose another --output"));
     }
 
-    let manifest = fs::read(target.join(MANIFEST))
-        .ok()
-        .and_then(|json| serde_json::from_slice::<Value>(&json).ok());
+    let manifest = if_found(store::read_located(&target.join(MANIFEST))).map_err(failed)?;
+    let manifest = manifest.and_then(|json| serde_json::from_slice::<Value>(&json).ok());
     let listed = manifest.as_ref().and_then(|manifest| manifest["files"].as_array());
     let is_ours = |name: &str| {
         let is_checksum = name.starts_with('.') && name.ends_with(".crc");
@@ -90,10 +94,10 @@ pub(super) fn check_contents(
             is_checksum || [MANIFEST, SUCCESS].contains(&name) || files.contains(&name.into())
         })
     };
-    for entry in fs::read_dir(target).map_err(failed)? {
-        let entry = entry.map_err(failed)?;
-        let name = entry.file_name();
-        if !name.to_str().is_some_and(is_ours) || entry.path().is_dir() {
+    for (path, entry) in store::list(target).map_err(failed)? {
+        let name = path.file_name().unwrap_or_default();
+        let is_folder = entry.or_else(|| store::stat(&path).ok()) == Some(Entry::Folder);
+        if !name.to_str().is_some_and(is_ours) || is_folder {
             let message = format!(
                 "the folder holds {}, which itemcf did not write",
                 quoted(name.as_encoded_bytes())

@@ -6,6 +6,11 @@ use rustix::fs::OFlags;
 
 use crate::{Error, ErrorKind, Result};
 
+pub(super) fn busy(output: &str) -> Error {
+    Error::new(ErrorKind::Busy, output, "another run is writing this output")
+        .hint("wait for it to end, or choose another --output")
+}
+
 /// An advisory lock on a hidden file. The system releases it however the process ends.
 pub(super) struct Lock {
     path: PathBuf,
@@ -22,11 +27,7 @@ impl Lock {
             match file.try_lock() {
                 Ok(()) => {}
                 Err(TryLockError::Error(error)) => return Err(failed(error)),
-                Err(TryLockError::WouldBlock) => {
-                    let error =
-                        Error::new(ErrorKind::Busy, output, "another run is writing this output");
-                    return Err(error.hint("wait for it to end, or choose another --output"));
-                }
+                Err(TryLockError::WouldBlock) => return Err(busy(output)),
             }
             // A run that was just ending may have removed the file that was opened.
             let opened = file.metadata().map_err(failed)?;

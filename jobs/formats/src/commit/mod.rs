@@ -2,39 +2,52 @@
 //!
 //! A run claims its output before it starts, writes beside it under a hidden name, syncs, and
 //! swaps the two in one step. Whatever a dead run left behind, the next one clears away.
+//! The rules are the same on HDFS and in S3, where the steps are the store's own.
 
 mod guard;
+mod lease;
+mod local;
 mod lock;
 mod outlet;
+mod remote;
 mod swap;
 
-use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::{Error, ErrorKind, Listing, Result, source::local_path};
-use lock::Lock;
+use crate::store::remote::Upload;
+use crate::store::{self, Entry, if_found};
+use crate::{Error, ErrorKind, Listing, Result};
+use local::Local;
 pub use outlet::{OutFile, Outlet, PartFiles, Target};
+use remote::Remote;
 
 /// The file in a result folder that holds the run's summary and lists the files written.
-const MANIFEST: &str = "_itemcf.json";
-const SUCCESS: &str = "_SUCCESS";
+pub(crate) const MANIFEST: &str = "_itemcf.json";
+pub(crate) const SUCCESS: &str = "_SUCCESS";
+/// In a mark, stands for whatever file is there.
+const ANY_STAMP: &str = "*";
 
 /// Whether a path is a result, which is never read as part of a folder or a pattern. A folder has
 /// its manifest. A file that was written among inputs has its stamp in a hidden mark beside it.
-pub(crate) fn is_result(path: &Path) -> bool {
-    let is_marked =
-        |mark: String| stamp(path).is_ok_and(|stamp| mark.lines().any(|line| line == stamp));
-    path.join(MANIFEST).exists()
-        || fs::read_to_string(swap::hidden_beside(path, "result")).is_ok_and(is_marked)
+pub(crate) fn is_result(
+    path: &Path,
+    entry: Option<&Entry>,
+    may_be_marked: bool,
+) -> io::Result<bool> {
+    let entry = entry.cloned().map_or_else(|| store::stat(path), Ok)?;
+    if entry == Entry::Folder {
+        return Ok(if_found(store::stat(&path.join(MANIFEST)))?.is_some());
+    }
+    let Some(stamp) = entry.stamp().filter(|_| may_be_marked) else { return Ok(false) };
+    let mark = if_found(store::read_located(&mark_of(path)))?.unwrap_or_default();
+    Ok(String::from_utf8_lossy(&mark).lines().any(|line| line == stamp || line == ANY_STAMP))
 }
 
-/// What a rename keeps and any other change to a file does not.
-fn stamp(file: &Path) -> io::Result<String> {
-    fs::metadata(file).map(|file| format!("{} {}.{}", file.len(), file.mtime(), file.mtime_nsec()))
+pub(crate) fn mark_of(path: &Path) -> PathBuf {
+    swap::hidden_beside(path, "result")
 }
 
 /// What an output is.
@@ -52,53 +65,47 @@ pub struct Destination {
     name: String,
     shape: Shape,
     overwrite: bool,
-    paths: Paths,
+    target: PathBuf,
     previous: Option<Value>,
     is_among_inputs: bool,
     parts: Vec<String>,
-    _lock: Lock,
+    place: Place,
 }
 
-/// The output's real path, and the hidden ones beside it.
-struct Paths {
-    target: PathBuf,
-    staged: PathBuf,
-    set_aside: PathBuf,
+/// Holds the lock, and clears away what is hidden beside the output when it is dropped.
+enum Place {
+    Local(Local),
+    Remote(Remote),
 }
 
 impl Destination {
     /// Checks that `path` may be replaced and is none of `inputs`, and locks
     /// it. A folder that itemcf wrote may be replaced, and any file only with `overwrite`.
     pub fn claim(path: &Path, shape: Shape, overwrite: bool, inputs: &Listing) -> Result<Self> {
-        let (name, path) = (path.display().to_string(), local_path(path)?);
+        let (path, name) = (store::locate(path)?, path.display().to_string());
         let failed = |error| Error::io(&name, "write there", &error);
-        let target = guard::real_path(path).map_err(failed)?;
-        guard::check_place(&name, &target, inputs.real_paths())?;
-        let is_among_inputs = inputs.would_list(&target);
-        fs::create_dir_all(target.parent().unwrap_or(&target)).map_err(failed)?;
+        let real_path = guard::real_path(&path).map_err(failed)?;
+        guard::check_place(&name, &real_path, inputs.real_paths())?;
+        let is_among_inputs = inputs.would_list(&real_path);
 
-        let hidden = |ending| swap::hidden_beside(&target, ending);
-        let lock = Lock::take(&name, hidden("lock"))?;
-        let paths = Paths { staged: hidden("new"), set_aside: hidden("old"), target };
-        swap::recover(&paths).map_err(failed)?;
-        let previous = guard::check_contents(&name, &paths.target, shape, overwrite)?;
-        let destination = Self {
-            name: name.clone(),
-            shape,
-            overwrite,
-            paths,
-            previous,
-            is_among_inputs,
-            parts: Vec::new(),
-            _lock: lock,
+        let (place, target) = match store::remote::find(&path).map_err(failed)? {
+            Some((store, key)) => {
+                let remote = Remote::claim(store, key, shape).map_err(failed)?;
+                (Place::Remote(remote.ok_or_else(|| lock::busy(&name))?), path.clone())
+            }
+            None => (Place::Local(Local::claim(&name, real_path.clone())?), real_path),
         };
-        swap::stage(&destination.paths, shape).map_err(failed)?;
-        Ok(destination)
+        let previous = guard::check_contents(&name, &target, shape, overwrite)?;
+        if let Place::Local(local) = &place {
+            local.stage(shape).map_err(failed)?;
+        }
+        let parts = Vec::new();
+        Ok(Self { name, shape, overwrite, target, previous, is_among_inputs, parts, place })
     }
 
     /// Fails if two outputs of one run are the same, or one lies in the other.
     pub fn check_apart(a: &Path, b: &Path) -> Result<()> {
-        match (guard::real_path(local_path(a)?), guard::real_path(local_path(b)?)) {
+        match (guard::real_path(&store::locate(a)?), guard::real_path(&store::locate(b)?)) {
             (Ok(real_a), Ok(real_b))
                 if real_a.starts_with(&real_b) || real_b.starts_with(&real_a) =>
             {
@@ -117,77 +124,56 @@ impl Destination {
 
     /// Opens a part of the staged folder, or the staged file itself, for which `part` is unused.
     pub fn create(&mut self, part: &str) -> Result<StagedFile> {
-        let path = match self.shape {
-            Shape::Folder => self.paths.staged.join(part),
-            Shape::File => self.paths.staged.clone(),
-        };
         self.parts.push(part.into());
-        let file = File::create(path).map_err(|error| self.write_error(&error))?;
-        Ok(StagedFile { file, written: 0, flushed: 0 })
+        let file = match &self.place {
+            Place::Local(local) => local.create(part, self.shape),
+            Place::Remote(remote) => remote.create(part),
+        };
+        file.map(StagedFile).map_err(|error| self.write_error(&error))
     }
 
     /// The error for a failed write to this output.
     pub fn write_error(&self, error: &io::Error) -> Error {
+        if matches!(&self.place, Place::Remote(remote) if remote.is_lost()) {
+            let message = "this run's lock expired, and another run took the output";
+            return Error::new(ErrorKind::Busy, &self.name, message);
+        }
         Error::io(&self.name, "write the result", error).hint("any earlier result is unchanged")
     }
 
     /// Publishes what was written. A folder also gets `_SUCCESS`, and a manifest of `summary`.
-    pub fn commit(mut self, mut summary: Map<String, Value>) -> Result<()> {
-        if self.shape == Shape::Folder {
-            summary.insert("files".into(), self.parts.clone().into());
-            for (part, content) in
-                [(MANIFEST, format!("{:#}\n", Value::from(summary))), (SUCCESS, String::new())]
-            {
-                let mut file = self.create(part)?;
-                let written = file.write_all(content.as_bytes()).and_then(|()| file.finish());
-                written.map_err(|error| self.write_error(&error))?;
-            }
-        }
-        if self.shape == Shape::File && self.is_among_inputs {
-            let mark = swap::hidden_beside(&self.paths.target, "result");
-            // Appended, so that the old file stays marked until the new one has replaced it.
-            let marked =
-                File::options().create(true).append(true).open(mark).and_then(|mut mark| {
-                    mark.write_all((stamp(&self.paths.staged)? + "\n").as_bytes())
-                });
-            marked.map_err(|error| self.write_error(&error))?;
+    pub fn commit(self, mut summary: Map<String, Value>) -> Result<()> {
+        summary.insert("files".into(), self.parts.clone().into());
+        let manifest = (self.shape == Shape::Folder).then(|| Value::from(summary));
+        let needs_mark = self.shape == Shape::File && self.is_among_inputs;
+        let failed = |error| self.write_error(&error);
+        if let Place::Local(local) = &self.place {
+            local.seal(manifest.as_ref(), needs_mark).map_err(failed)?;
         }
         // Someone may have put a file there while the job ran.
-        guard::check_contents(&self.name, &self.paths.target, self.shape, self.overwrite)?;
-        swap::publish(&self.paths).map_err(|error| self.write_error(&error))
-    }
-}
-
-impl Drop for Destination {
-    /// Removes an unfinished result, or the replaced one. If that fails, the next run tries again.
-    fn drop(&mut self) {
-        let _ = swap::recover(&self.paths);
+        let previous = guard::check_contents(&self.name, &self.target, self.shape, self.overwrite)?;
+        match &self.place {
+            Place::Local(local) => local.publish().map_err(failed),
+            Place::Remote(remote) => remote
+                .publish(manifest.as_ref(), previous.as_ref(), needs_mark)
+                .map_err(|error| failed(error).hint("the commit may be half done; run again")),
+        }
     }
 }
 
 /// A file that is being staged.
-pub struct StagedFile {
-    file: File,
-    written: u64,
-    flushed: u64,
-}
+pub struct StagedFile(Box<dyn Upload>);
 
 impl StagedFile {
-    /// Waits until the bytes are on the disk.
+    /// Waits until the bytes are on the disk, or with the store.
     pub fn finish(self) -> io::Result<()> {
-        self.file.sync_all()
+        self.0.finish()
     }
 }
 
 impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.file.write(bytes)?;
-        self.written += written as u64;
-        if self.written - self.flushed >= 8 << 20 {
-            swap::start_writeback(&self.file, self.flushed..self.written);
-            self.flushed = self.written;
-        }
-        Ok(written)
+        self.0.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use super::{Paths, Shape};
+use super::Shape;
+use super::local::Paths;
 
 /// A name beside `target` that listings of inputs pass over.
 pub(super) fn hidden_beside(target: &Path, ending: &str) -> PathBuf {

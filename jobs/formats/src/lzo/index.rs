@@ -1,12 +1,13 @@
 //! `NAME.lzo.index`, which holds where each block of `NAME.lzo` starts, and reading by it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::container::{Flags, SIGNATURE};
 use crate::blocks::{Damage, Fields, ensure};
+use crate::store::{File, remote};
 use crate::text::{fill, read_error};
 use crate::{Codec, Error, Result, Source};
 
@@ -26,9 +27,12 @@ pub fn write_index(source: &Source) -> Result<u64> {
 
     let (target, staged) = (beside(path, "", ".index"), beside(path, "", ".index.tmp"));
     let publish = || {
+        if let Some((store, key)) = remote::find(&target)? {
+            return store.put(key, &index);
+        }
         // What a stopped run left may be a link, so it is not written through.
         let _ = fs::remove_file(&staged);
-        let mut file = File::create_new(&staged)?;
+        let mut file = fs::File::create_new(&staged)?;
         file.write_all(&index)?;
         file.sync_all()?;
         // Hadoop would hold the new index to the old one's checksums.
@@ -80,7 +84,7 @@ impl Indexed {
     /// Gives `None` unless the file has an index that is true of it. Nothing in an index ties it
     /// to its file, so every entry is checked.
     pub fn open(source: &Source) -> Option<Self> {
-        let index = File::open(beside(source.path()?, "", ".index")).ok()?;
+        let index = File::open(&beside(source.path()?, "", ".index"), None).ok()?;
         let indexed = Self::scan(source.open_file().ok()?).ok()?;
         let (expected, mut found) = (indexed.index(), Vec::new());
         index.take(expected.len() as u64 + 1).read_to_end(&mut found).ok()?;

@@ -1,6 +1,5 @@
 //! From records to lines.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +10,7 @@ use super::writable::Writable;
 use super::{Header, LONGEST, Layout, SYNC_ESCAPE, Shown, vlong};
 use crate::blocks::{BlockReader, Blocks, Damage, Fields, ensure};
 use crate::codec::decoder;
+use crate::store::File;
 use crate::text::{READ_BUFFER, Stream, fill, read_error};
 use crate::{Codec, Result, Source};
 
@@ -30,6 +30,7 @@ impl Header {
     /// sync point belong to the range that starts at 0.
     pub fn section(self: &Arc<Self>, source: &Source, range: Range<u64>) -> Result<Stream> {
         let (mut file, failed) = (source.open_file()?, |error| read_error(source, &error));
+        file.expect_to_reach(range.end);
         let start = match range.start {
             0 => Some(self.length),
             start => {

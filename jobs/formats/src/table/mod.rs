@@ -16,6 +16,8 @@ mod names;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod position;
+#[cfg(feature = "parquet")]
+mod remote_chunks;
 mod seekable;
 mod split;
 mod text_split;

@@ -14,6 +14,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::file::reader::ChunkReader;
 
 use super::columnar::{BATCH_ROWS, Batches, Columnar};
+use super::remote_chunks::RemoteChunks;
 use crate::error::contain_panics;
 use crate::text::{Text, read_error};
 use crate::{Error, Result, Source};
@@ -29,6 +30,12 @@ fn damaged(source: &Source, error: impl Display) -> Error {
         .hint("copy or export the file again")
 }
 
+/// The local file, or else what stands for the remote one.
+fn on_disk(source: &Source) -> Result<Result<std::fs::File, RemoteChunks>> {
+    let length = source.length().unwrap_or(0);
+    Ok(source.open_file()?.into_local().map_err(|file| RemoteChunks::new(file, length)))
+}
+
 impl ParquetFile {
     pub fn open(source: &Source, mut text: Text) -> Result<Self> {
         let mut whole = Vec::new();
@@ -39,9 +46,10 @@ impl ParquetFile {
         let options = ArrowReaderOptions::new();
         let metadata = match &in_memory {
             Some(bytes) => contain_panics(|| ArrowReaderMetadata::load(bytes, options)),
-            None => source
-                .open_file()
-                .map(|file| contain_panics(|| ArrowReaderMetadata::load(&file, options)))?,
+            None => match on_disk(source)? {
+                Ok(file) => contain_panics(|| ArrowReaderMetadata::load(&file, options)),
+                Err(remote) => contain_panics(|| ArrowReaderMetadata::load(&remote, options)),
+            },
         };
         Ok(Self { in_memory, metadata: metadata.map_err(|e| damaged(source, e))? })
     }
@@ -103,7 +111,10 @@ impl Columnar for ParquetFile {
     ) -> Result<Batches<'_>> {
         let reader = match &self.in_memory {
             Some(bytes) => self.reader(bytes.clone(), columns, &rows),
-            None => self.reader(source.open_file()?, columns, &rows),
+            None => match on_disk(source)? {
+                Ok(file) => self.reader(file, columns, &rows),
+                Err(remote) => self.reader(remote, columns, &rows),
+            },
         };
         Ok(Box::new(reader.map_err(|error| damaged(source, error))?))
     }

@@ -23,17 +23,21 @@ pub(super) trait Reader: Read + Seek {}
 impl<R: Read + Seek> Reader for R {}
 
 impl Seekable {
-    pub fn open(&self, source: &Source) -> Result<Box<dyn Reader>> {
-        let file = source.open_file()?;
+    /// The reader will go on to about `end`.
+    pub fn open(&self, source: &Source, end: u64) -> Result<Box<dyn Reader>> {
+        let mut file = source.open_file()?;
         Ok(match self {
-            Self::File => Box::new(file),
+            Self::File => {
+                file.expect_to_reach(end);
+                Box::new(file)
+            }
             Self::Lzop(indexed) => Box::new(indexed.reader(file)),
         })
     }
 
     /// The number, from 1, of the first line that starts at `byte` or later.
     pub fn line_from_byte(&self, source: &Source, byte: u64) -> Option<u64> {
-        let (ends, last) = line_ends(self.open(source).ok()?.take(byte)).ok()?;
+        let (ends, last) = line_ends(self.open(source, byte).ok()?.take(byte)).ok()?;
         Some(ends + if matches!(last, Some(b'\n' | b'\r')) { 1 } else { 2 })
     }
 }

@@ -206,7 +206,7 @@ impl Piece {
                 shared.read(header.section(&shared.source, range)?, extent, position, take)
             }
             Bytes::Range(text, range) => {
-                let mut file = text.open(&shared.source)?;
+                let mut file = text.open(&shared.source, range.end)?;
                 let start = match position.start {
                     Start::Byte(..) => next_line_start(&mut file, &range),
                     _ => Ok(range.start),
