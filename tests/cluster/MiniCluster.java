@@ -62,6 +62,9 @@ public class MiniCluster {
         settings.set("yarn.resourcemanager.hostname", "127.0.0.1");
         settings.set("yarn.nodemanager.hostname", "127.0.0.1");
         settings.setBoolean("yarn.nodemanager.disk-health-checker.enable", false);
+        settings.set("yarn.scheduler.capacity.root.queues", "default");
+        settings.set("yarn.scheduler.capacity.root.default.capacity", "100");
+        settings.set("yarn.scheduler.capacity.maximum-am-resource-percent", "1");
         MiniYARNCluster yarn = new MiniYARNCluster("yarn", 1, 1, 1);
         yarn.init(settings);
         yarn.start();
