@@ -1,9 +1,9 @@
 """`evaluate` and `tune` give what the commands give."""
 
 import pytest
+from conftest import summary_of
 
 import itemcf
-from conftest import summary_of
 
 
 def test_evaluating_a_frame_gives_the_commands_figures(frame, csv, tmp_path):
