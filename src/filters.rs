@@ -1,7 +1,7 @@
 //! Allow and deny lists for a batch job, by id.
 
 use foldhash::HashMap;
-use itemcf_stages::{IndexSet, Stock};
+use itemcf_stages::{IndexSet, ItemIndex, Stock, UserVectors};
 use serde::Serialize;
 
 use crate::read::{IdList, PairList};
@@ -56,24 +56,31 @@ impl FilterMatch {
 impl Filters {
     /// Looks the ids up, and says how many of each filter's were found.
     pub fn resolve(&self, ratings: &Ratings) -> Result<(Filter, Vec<FilterMatch>)> {
-        let (mut matches, find_item) = (Vec::new(), |id: &[u8]| ratings.items.find(id));
+        self.resolve_in(&ratings.items, &ratings.users)
+    }
+
+    pub(crate) fn resolve_in(
+        &self,
+        index: &ItemIndex,
+        histories: &UserVectors,
+    ) -> Result<(Filter, Vec<FilterMatch>)> {
+        let (mut matches, find_item) = (Vec::new(), |id: &[u8]| index.find(id));
         let mut set = |filter, found: Vec<Option<u32>>| -> IndexSet {
             matches.push(FilterMatch::new(filter, found.len(), found.iter().flatten().count()));
             found.into_iter().flatten().collect()
         };
-        let users =
-            self.only_users.as_ref().map(|list| ratings.users.find(list.iter())).transpose()?;
+        let users = self.only_users.as_ref().map(|list| histories.find(list.iter())).transpose()?;
         let only_users = users.map(|found| set("only-users", found));
         let mut items = |filter, list: &Option<IdList>| {
             Some(set(filter, list.as_ref()?.iter().map(find_item).collect()))
         };
         let only_items = items("only-items", &self.only_items);
         let exclude_items = items("exclude-items", &self.exclude_items);
-        let stock = Stock::new(ratings.items.count(), only_items, exclude_items);
+        let stock = Stock::new(index.count(), only_items, exclude_items);
 
         let mut pairs = |filter, list: &Option<PairList>| -> Result<_> {
             let Some(PairList(pairs)) = list else { return Ok(None) };
-            let users = ratings.users.find(pairs.iter().map(|[user, _]| user.as_bytes()))?;
+            let users = histories.find(pairs.iter().map(|[user, _]| user.as_bytes()))?;
             let (mut found, mut matched) = (HashMap::<u32, IndexSet>::default(), 0);
             for (user, item) in users
                 .into_iter()

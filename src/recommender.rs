@@ -168,12 +168,25 @@ impl Recommender {
     }
 
     pub(crate) fn options_for(&self, ratings: &Ratings) -> Result<ModelOptions> {
+        self.options_if(ratings.users.has_faded())
+    }
+
+    pub(crate) fn options_if(&self, has_faded: bool) -> Result<ModelOptions> {
         self.check()?;
-        if ratings.users.has_faded() {
+        if has_faded {
             self.check_fading()?;
         }
         let neighbors_of = self.neighbors_of.unwrap_or(self.options.measure.neighbors_of());
         Ok(ModelOptions { neighbors_of, ..self.options.clone() })
+    }
+
+    pub(crate) fn rule_if(&self, has_faded: bool) -> ScoringRule {
+        let rating_scale = match self.options.measure.rating_scale() {
+            RatingScale::Sign if has_faded => RatingScale::Capped,
+            scale => scale,
+        };
+        let Self { scoring, least_terms, strongest, .. } = *self;
+        ScoringRule { scoring, least_terms, strongest, rating_scale }
     }
 
     pub(crate) fn model(
@@ -182,12 +195,7 @@ impl Recommender {
         similarities: SimilarityMatrix,
         options: &ModelOptions,
     ) -> Model {
-        let rating_scale = match options.measure.rating_scale() {
-            RatingScale::Sign if ratings.users.has_faded() => RatingScale::Capped,
-            scale => scale,
-        };
-        let Self { scoring, least_terms, strongest, .. } = *self;
-        let rule = ScoringRule { scoring, least_terms, strongest, rating_scale };
+        let rule = self.rule_if(ratings.users.has_faded());
         let info = ModelInfo::new(&ratings.summary, &ratings.meaning, options, rule);
         Model::new(
             Ratings { users: rule.histories(&ratings.users).into(), ..ratings },

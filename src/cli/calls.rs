@@ -87,12 +87,12 @@ pub fn tune(inputs: &Listing, keywords: Keywords, cancel: Cancel) -> Warned<Json
 
 /// Unlike the command's, it leaves the allocator alone, since the process is someone else's.
 /// Its progress bar goes when it is dropped.
-fn engine(job: &Job, cancel: Cancel) -> Result<Engine> {
+pub(super) fn engine(job: &Job, cancel: Cancel) -> Result<Engine> {
     let engine = Engine::with_memory(job.running.threads, job.running.memory.clone())?;
     Ok(engine.with_progress(Arc::new(Bars::new(job.running.quiet))).with_cancel(cancel))
 }
 
-fn warnings(
+pub(super) fn warnings(
     job: &Job,
     engine: &Engine,
     read: &ReadSummary,

@@ -60,6 +60,15 @@ pub enum Work {
 
 impl GeneralJob {
     pub fn run(self, cancel: Cancel) -> Result<()> {
+        self.run_with(cancel, Self::work)
+    }
+
+    /// Claims the output, has `work` fill it, and commits it.
+    pub fn run_with(
+        self,
+        cancel: Cancel,
+        work: impl FnOnce(&Self, &Engine, &Listing, &mut Outlet) -> Result<Counters>,
+    ) -> Result<()> {
         let (started, inputs) = (Instant::now(), Listing::new(&self.inputs)?);
         let (engine, bars) = self.running.engine(cancel)?;
         self.running
@@ -69,7 +78,7 @@ impl GeneralJob {
         let mut outlet = Outlet::claim(&self.output, self.shape, self.overwrite, &inputs)?;
         let summary_file =
             SummaryFile::claim(self.running.summary.as_deref(), self.overwrite, &inputs)?;
-        let counters = self.work(&engine, &inputs, &mut outlet)?;
+        let counters = work(&self, &engine, &inputs, &mut outlet)?;
         bars.clear();
 
         let named: Map<_, _> =

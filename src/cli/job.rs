@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use serde_json::{Map, Value};
+
 use super::report::Report;
 use super::running::Running;
 use super::size_guard::SizeGuard;
@@ -13,7 +15,7 @@ use crate::engine::Cancel;
 use crate::formats::commit::Destination;
 use crate::formats::{Listing, store};
 use crate::kept::KeptStages;
-use crate::read::{Encoding, ReadOptions};
+use crate::read::{Encoding, ReadOptions, ReadSummary};
 use crate::write::{Lists, Output, OutputOptions, Written};
 use crate::{
     Engine, Error, Filter, FilterMatch, Filters, ListOptions, Model, ModelFile, NeighborLists,
@@ -43,6 +45,8 @@ pub struct Job {
     /// Which of Mahout's phases run, where its flags say.
     pub phases: Option<RangeInclusive<u32>>,
     pub running: Running,
+    /// The command and its flags, for tasks on other machines. None of them names a file to read.
+    pub portable_flags: Vec<String>,
 }
 
 /// A result, and where it goes.
@@ -62,13 +66,30 @@ pub enum Content {
     },
 }
 
-enum Claim {
+/// What a run has to report.
+pub struct Done {
+    pub read: Arc<ReadSummary>,
+    pub matches: Vec<FilterMatch>,
+    pub notes: Vec<String>,
+    pub written: Option<Written>,
+}
+
+pub enum Claim {
     Lists(Box<Output>),
     Model(Box<ModelFile>),
 }
 
 impl Job {
-    pub fn run(mut self, cancel: Cancel) -> Result<()> {
+    pub fn run(self, cancel: Cancel) -> Result<()> {
+        self.run_with(cancel, Self::work)
+    }
+
+    /// Claims the outputs, has `work` fill them, and commits them.
+    pub fn run_with(
+        mut self,
+        cancel: Cancel,
+        work: impl FnOnce(&mut Self, &Engine, &Listing, &mut [Claim]) -> Result<Done>,
+    ) -> Result<()> {
         let started = Instant::now();
         let (engine, bars) = self.running.engine(cancel)?;
         let option = if self.phases.is_some() { "--tempDir with a phase" } else { "--keep-stages" };
@@ -80,15 +101,31 @@ impl Job {
         let mut claims = claims.collect::<Result<Vec<_>>>()?;
         let overwrite = self.results.iter().any(|wanted| wanted.options.overwrite);
         let summary_file = SummaryFile::claim(self.running.summary.as_deref(), overwrite, &inputs)?;
-        let kept = self.kept_stages(&inputs)?;
+        let Done { read, matches, notes, written } =
+            work(&mut self, &engine, &inputs, &mut claims)?;
+        bars.clear();
 
-        let opened = self.open_model(&engine, &inputs)?;
+        let (stages, elapsed) = (engine.take_reports(), started.elapsed());
+        let report = Report { job: &self, read: &read, matches, stages, notes, written, elapsed };
+        let summary = report.to_json();
+        // Ctrl-C also ends the program that feeds a pipe, and what it had sent looks whole.
+        engine.cancel().check()?;
+        let commit = |claim: Claim| claim.commit(&summary);
+        summary_file.commit_after(&summary, || claims.into_iter().rev().try_for_each(commit))?;
+        report.print();
+        Ok(())
+    }
+
+    fn work(&mut self, engine: &Engine, inputs: &Listing, claims: &mut [Claim]) -> Result<Done> {
+        let kept = self.kept_stages(inputs)?;
+
+        let opened = self.open_model(engine, inputs)?;
         let ratings = match (&opened, &kept) {
             (Some(model), _) => model.ratings().clone(),
             (None, Some(kept)) => {
-                Ratings::read_or_resume(&engine, &inputs, &self.reading, Arc::clone(kept))?
+                Ratings::read_or_resume(engine, inputs, &self.reading, Arc::clone(kept))?
             }
-            (None, None) => Ratings::read(&engine, &inputs, &self.reading)?,
+            (None, None) => Ratings::read(engine, inputs, &self.reading)?,
         };
         let (filter, matches) = self.resolve_filters(&ratings)?;
         for wanted in &mut self.results {
@@ -96,29 +133,15 @@ impl Job {
                 options.filter = filter.clone();
             }
         }
-        self.check_claims(&ratings, &filter, &claims)?;
+        self.check_claims(&ratings, &filter, claims)?;
         let written = if self.phases.as_ref().is_some_and(|phases| *phases.end() == 0) {
-            self.recommender.prepare_on(&engine, &ratings).map(|()| None)?
+            self.recommender.prepare_on(engine, &ratings).map(|()| None)?
         } else {
-            let fit = || self.recommender.fit_on(&engine, ratings.clone());
-            self.write_results(&engine, &opened.map_or_else(fit, Ok)?, &filter, &mut claims)?
+            let fit = || self.recommender.fit_on(engine, ratings.clone());
+            self.write_results(engine, &opened.map_or_else(fit, Ok)?, &filter, claims)?
         };
-        bars.clear();
-
-        let (stages, notes) =
-            (engine.take_reports(), kept.map(|kept| kept.notes()).unwrap_or_default());
-        let (read, elapsed) = (ratings.summary(), started.elapsed());
-        let report = Report { job: &self, read, matches, stages, notes, written, elapsed };
-        let summary = report.to_json();
-        // Ctrl-C also ends the program that feeds a pipe, and what it had sent looks whole.
-        engine.cancel().check()?;
-        let commit = |claim| match claim {
-            Claim::Lists(output) => output.commit(summary.clone()),
-            Claim::Model(file) => file.commit(),
-        };
-        summary_file.commit_after(&summary, || claims.into_iter().rev().try_for_each(commit))?;
-        report.print();
-        Ok(())
+        let notes = kept.map(|kept| kept.notes()).unwrap_or_default();
+        Ok(Done { read: ratings.summary, matches, notes, written })
     }
 
     /// Reads a list of ids in the ratings' encoding, and keeps any output from replacing it.
@@ -191,7 +214,7 @@ impl Job {
         Ok(())
     }
 
-    fn check_claims(&self, ratings: &Ratings, filter: &Filter, claims: &[Claim]) -> Result<()> {
+    pub fn check_claims(&self, ratings: &Ratings, filter: &Filter, claims: &[Claim]) -> Result<()> {
         let (guard, read) = (self.size_guard(), ratings.summary());
         self.results.iter().zip(claims).try_for_each(|(wanted, claim)| match claim {
             Claim::Model(file) => guard.check_for_model(read, file.previous()),
@@ -203,7 +226,7 @@ impl Job {
     }
 
     /// Runs stages 7 and 8, and gives the account of the main result if there is one.
-    fn write_results(
+    pub fn write_results(
         &self,
         engine: &Engine,
         model: &Model,
@@ -227,11 +250,19 @@ impl Job {
     }
 
     pub fn resolve_filters(&self, ratings: &Ratings) -> Result<(Filter, Vec<FilterMatch>)> {
-        let (filter, mut matches) = self.filters.resolve(ratings)?;
+        let (filter, matches) = self.filters.resolve(ratings)?;
+        Ok((filter, self.check_matches(matches, ratings.summary())?))
+    }
+
+    /// Gives them back, with those of the ids to ignore.
+    pub fn check_matches(
+        &self,
+        mut matches: Vec<FilterMatch>,
+        read: &ReadSummary,
+    ) -> Result<Vec<FilterMatch>> {
         if !self.allows_no_match {
             matches.iter().try_for_each(FilterMatch::check_allows_any)?;
         }
-        let read = ratings.summary();
         let ignored = [
             (&self.reading.ignore_users, "ignore-users", read.ignored_users_matched),
             (&self.reading.ignore_items, "ignore-items", read.ignored_items_matched),
@@ -239,7 +270,7 @@ impl Job {
         for (list, filter, matched) in ignored {
             matches.extend(list.as_ref().map(|list| FilterMatch::new(filter, list.len(), matched)));
         }
-        Ok((filter, matches))
+        Ok(matches)
     }
 }
 
@@ -253,8 +284,17 @@ impl Content {
     }
 }
 
+impl Claim {
+    pub fn commit(self, summary: &Map<String, Value>) -> Result<()> {
+        match self {
+            Self::Lists(output) => output.commit(summary.clone()),
+            Self::Model(file) => file.commit(),
+        }
+    }
+}
+
 impl Wanted {
-    fn claim(&self, inputs: &Listing) -> Result<Claim> {
+    pub fn claim(&self, inputs: &Listing) -> Result<Claim> {
         if let Content::Model { .. } = self.content {
             return Ok(Claim::Model(
                 ModelFile::claim(&self.path, self.options.overwrite, inputs)?.into(),

@@ -5,6 +5,8 @@ mod args;
 #[cfg(feature = "parquet")]
 pub mod calls;
 mod cat;
+#[cfg(feature = "parquet")]
+pub mod cluster;
 mod evaluate;
 mod general;
 mod job;
@@ -38,6 +40,11 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         Action::Serve(options) => crate::serve::run(*options),
         Action::Cat(paths) => cat::run(&paths),
     });
+    exit_status(done)
+}
+
+/// Says what went wrong, if anything did.
+fn exit_status(done: crate::Result<()>) -> u8 {
     let Err(error) = done else { return 0 };
     let status = match &error {
         // Whoever was reading has all that they want.

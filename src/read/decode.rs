@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itemcf_formats::table::{Batch, Cells, Fault, Position, Span, Split};
 use itemcf_formats::{Error as FileError, quoted};
 use itemcf_stages::{Ids, RatingBatch, RatingSplit};
+use serde::{Deserialize, Serialize};
 
 use super::columns::{Column, Columns};
 use super::id::{self, NotAnId};
@@ -28,21 +29,50 @@ pub(super) struct FileSplit<'o> {
 pub(super) struct Input<'o>(pub Result<FileSplit<'o>>);
 
 /// Something about one line, which can be made into an error.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Remark {
-    position: Position,
-    line: u64,
+    place: Place,
     message: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+enum Place {
+    /// A line of a split. Its number in the file is found only when it is shown or sent.
+    InSplit(Position, u64),
+    Spelt(String),
+}
+
+impl From<String> for Place {
+    fn from(place: String) -> Self {
+        Self::Spelt(place)
+    }
+}
+
+impl From<Place> for String {
+    fn from(place: Place) -> Self {
+        match place {
+            Place::InSplit(position, line) => position.error(line, "").place(),
+            Place::Spelt(place) => place,
+        }
+    }
 }
 
 impl Remark {
     pub fn error(&self) -> FileError {
-        self.position.error(self.line, &self.message)
+        self.error_with(&self.message)
+    }
+
+    fn error_with(&self, message: &str) -> FileError {
+        match &self.place {
+            Place::InSplit(position, line) => position.error(*line, message),
+            Place::Spelt(place) => FileError::data(place, message),
+        }
     }
 }
 
 /// What became of some rows.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Tally {
     pub rows: u64,
     pub skipped: Skipped,
@@ -57,13 +87,9 @@ pub(super) struct Tally {
 impl Tally {
     /// Fails if any date could be read in two ways, which would change `what`.
     pub fn refuse_ambiguous_date(&self, what: &str) -> Result<()> {
-        let Some(Remark { position, line, message }) = &self.first_ambiguous_date else {
-            return Ok(());
-        };
-        Err(position
-            .error(*line, format!("{message}, which changes {what}"))
-            .hint(time::AMBIGUITY_HINT)
-            .into())
+        let Some(remark) = &self.first_ambiguous_date else { return Ok(()) };
+        let error = remark.error_with(&format!("{}, which changes {what}", remark.message));
+        Err(error.hint(time::AMBIGUITY_HINT).into())
     }
 
     /// Adds the tally of later rows.
@@ -341,8 +367,7 @@ impl Decoder<'_> {
         }
         if self.tally.bad_rows.len() < BAD_ROWS_SHOWN {
             self.tally.bad_rows.push(Remark {
-                position: self.position.clone(),
-                line,
+                place: Place::InSplit(self.position.clone(), line),
                 message: explain().0,
             });
         }
@@ -374,7 +399,7 @@ impl Decoder<'_> {
         self.tally.first_ambiguous_date = self.columns.time.map(|(column, _)| {
             let date = quoted(batch.column(column.in_batch).get(row));
             let message = format!("day and month could be swapped in dates such as {date}");
-            Remark { position: self.position.clone(), line, message }
+            Remark { place: Place::InSplit(self.position.clone(), line), message }
         });
     }
 }

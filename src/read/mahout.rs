@@ -7,7 +7,7 @@ use itemcf_formats::{Error as FileError, Listing, Source, quoted};
 use itemcf_stages::{HistoryOptions, Ids, RatingBatch, RatingSplit, chain};
 
 use super::decode::Tally;
-use super::{IdList, Layout, PairList, ReadSummary, name_of};
+use super::{Counts, Found, IdList, Layout, PairList, ReadSummary, name_of};
 use crate::{Duplicates, Engine, Ratings, Result};
 
 const LINE: [Wanted; 1] = [Wanted { column: 0, as_numbers: false }];
@@ -148,14 +148,12 @@ pub(super) fn ratings(
         format: "Mahout's syntax".into(),
         columns: columns.clone(),
     };
-    let summary = ReadSummary::new(
-        engine,
-        &items,
-        &users,
+    let found = Found {
         tally,
-        sources.iter().map(layout).collect(),
-        Duplicates::Last,
-    )?;
+        layouts: sources.iter().map(layout).collect(),
+        duplicates: Duplicates::Last,
+    };
+    let summary = ReadSummary::new(engine, &items, (&users, Counts::of(&users)), found)?;
     Ok(Ratings::new(items, users, summary))
 }
 

@@ -6,8 +6,8 @@ use std::io::Write;
 use itemcf_stages::{HistoryOptions, Ids, RatingBatch, RatingSplit, chain};
 
 use super::decode::Tally;
-use super::{ReadSummary, id};
-use crate::{Duplicates, Engine, Error, Ratings, Result};
+use super::{Counts, Found, ReadSummary, id};
+use crate::{Engine, Error, Ratings, Result};
 
 const SPLIT_BYTES: usize = 8 << 20;
 
@@ -74,6 +74,11 @@ pub(crate) fn rows(
     let (items, mut sets) =
         chain::read(engine, splits.into_iter(), |_, _| Ok(HistoryOptions::default()))?;
     let users = sets.remove(0);
-    let summary = ReadSummary::new(engine, &items, &users, tally, Vec::new(), Duplicates::Last)?;
+    let summary = ReadSummary::new(
+        engine,
+        &items,
+        (&users, Counts::of(&users)),
+        Found { tally, ..Found::default() },
+    )?;
     Ok(Ratings::new(items, users, summary))
 }

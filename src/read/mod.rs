@@ -1,8 +1,11 @@
 //! From files to [`Ratings`]: which columns are what, which rows count, and what their values mean.
 
+#[cfg(all(feature = "cli", feature = "parquet"))]
+pub(crate) mod cluster;
 mod columns;
 mod condition;
 mod decode;
+mod found;
 mod half_life;
 mod id;
 mod id_list;
@@ -21,23 +24,24 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub use condition::Condition;
 pub use half_life::HalfLife;
 pub use id_list::{IdList, PairList};
-use itemcf_formats::table::Table;
 pub use itemcf_formats::table::{Comments, Delimiter};
+use itemcf_formats::table::{Splits, Table};
 pub use itemcf_formats::{Encoding, Listing};
-use itemcf_formats::{Error as FileError, ErrorKind, Source};
-use itemcf_stages::{HistoryOptions, HoldOut, Times, chain};
+use itemcf_formats::{ErrorKind, Source};
+use itemcf_stages::{HoldOut, chain};
 pub(crate) use lists::for_each_listed;
 pub(crate) use memory::rows;
 pub use number::DecimalMark;
 pub(crate) use options::TimeNeed;
 pub use options::{BadRowLimit, ColumnRole, EventWeights, ReadOptions};
-use splitting::Timeline;
 pub use splitting::{Split, Splitting, TestSize};
 pub use summary::{CaseTwins, Layout, ReadSummary, Skipped};
 
 use crate::{Duplicates, Engine, Error, Ratings, Result};
 use columns::Columns;
 use decode::{FileSplit, Tally};
+use found::Found;
+use summary::Counts;
 
 /// Training rows, and those that were held out of them.
 pub(crate) struct Fold {
@@ -89,8 +93,7 @@ fn read(
         // A second attempt's stages take the place of the first one's.
         engine.forget_reports_after(earlier);
         let split_bytes = engine.split_bytes(inputs.bytes());
-        Pass { engine, inputs, options, splitting, in_order, split_bytes, opened: Mutex::default() }
-            .run()
+        Pass::new(engine, options, split_bytes, in_order).run(inputs, splitting)
     })
 }
 
@@ -102,13 +105,10 @@ fn name_of(sources: &[Source]) -> String {
     }
 }
 
-/// One reading of all the inputs.
+/// One reading of some inputs.
 struct Pass<'p> {
     engine: &'p Engine,
-    inputs: &'p Listing,
     options: &'p ReadOptions,
-    /// How rows are held out, and in how many levels.
-    splitting: Option<(&'p Splitting, u8)>,
     in_order: bool,
     split_bytes: usize,
     /// The columns of each file that has been opened, and has any.
@@ -116,82 +116,54 @@ struct Pass<'p> {
 }
 
 impl<'p> Pass<'p> {
-    fn run(&self) -> Result<(Vec<Ratings>, Option<HoldOut>)> {
-        let splits = self.inputs.open_each(|source| self.open(source));
-        let (mut total, mut hold_out) = (Tally::default(), None);
+    fn new(
+        engine: &'p Engine,
+        options: &'p ReadOptions,
+        split_bytes: usize,
+        in_order: bool,
+    ) -> Self {
+        Self { engine, options, in_order, split_bytes, opened: Mutex::default() }
+    }
+
+    /// `splitting` says how rows are held out, and in how many levels.
+    fn run(
+        &self,
+        inputs: &Listing,
+        splitting: Option<(&Splitting, u8)>,
+    ) -> Result<(Vec<Ratings>, Option<HoldOut>)> {
+        let (splits, name) =
+            (inputs.open_each(|source| self.open(source)), name_of(inputs.sources()));
+        let (mut found, mut hold_out) = (Found::default(), None);
         let (items, sets) =
             chain::read(self.engine, splits.map(decode::Input), |tallies, times| {
-                tallies.into_iter().for_each(|tally| total.merge(tally));
-                self.check_rows(&total)?;
-                let options = self.history_options(&total, times)?;
+                found = self.found(tallies);
+                found.check_rows(&name, self.options)?;
+                let options = found.history_options((&name, self.options), splitting, times)?;
                 hold_out.clone_from(&options.hold_out);
                 Ok(options)
             })?;
-        if sets.iter().any(|users| users.repeats().disputed_pairs > 0) {
-            total.refuse_ambiguous_date("the newest rating of a repeated pair")?;
-        }
-        let (items, layouts) = (
-            Arc::new(items),
-            Vec::from_iter(self.opened().iter().map(|columns| columns.layout.clone())),
-        );
+        sets.iter().try_for_each(|users| found.check_repeats(users.repeats()))?;
         // The last set for training stands for the input.
-        let summarized = &sets[sets.len().saturating_sub(2)];
-        let summary = Arc::new(ReadSummary::new(
-            self.engine,
-            &items,
-            summarized,
-            total,
-            layouts,
-            self.duplicates(),
-        )?);
+        let (items, users) = (Arc::new(items), &sets[sets.len().saturating_sub(2)]);
+        let summary =
+            Arc::new(ReadSummary::new(self.engine, &items, (users, Counts::of(users)), found)?);
         let ratings = |users| Ratings::new(Arc::clone(&items), users, Arc::clone(&summary));
         Ok((sets.into_iter().map(ratings).collect(), hold_out))
-    }
-
-    fn history_options(&self, total: &Tally, times: Times) -> Result<HistoryOptions> {
-        let (read_time, other_reading) = total.dates.readings();
-        let mut options = HistoryOptions {
-            duplicates: self.duplicates(),
-            read_time,
-            other_reading,
-            ..HistoryOptions::default()
-        };
-        if self.options.half_life.is_none() && self.splitting.is_none() {
-            return Ok(options);
-        }
-        let timeline = Timeline::new(times, read_time)?;
-        options.hold_out =
-            self.splitting.map(|(how, levels)| how.hold_out(&timeline, levels)).transpose()?;
-        let is_excused = self.options.times == TimeNeed::Optional && timeline.rows() == 0;
-        let half_life = self.options.half_life.filter(|_| !is_excused);
-        let is_by_age = matches!(options.hold_out, Some(HoldOut::After(_) | HoldOut::Last(..)));
-        if other_reading.is_some() && (half_life.is_some() || is_by_age) {
-            total.refuse_ambiguous_date("the rows' ages")?;
-        }
-        if let Some(half_life) = half_life {
-            let refusal = |message| FileError::data(name_of(self.inputs.sources()), message);
-            if let untimed @ 1.. = total.rows - total.skipped.total() - timeline.rows() {
-                let error = refusal(format!(
-                    "--half-life needs a timestamp in every row, and {untimed} have none"
-                ));
-                return Err(error
-                    .hint(
-                        "name their column with --time-column, or leave such rows out with --where",
-                    )
-                    .into());
-            }
-            if let Some(strays) = half_life.find_strays(&timeline.periods) {
-                return Err(refusal(strays).hint("put those dates right, leave their rows out with --where, or choose a longer --half-life").into());
-            }
-            options.fades = timeline.fades(half_life, options.hold_out.as_ref());
-        }
-        Ok(options)
     }
 
     fn open(
         &self,
         source: &Source,
     ) -> Result<Option<impl Iterator<Item = Result<FileSplit<'p>>> + use<'p>>> {
+        let (Some((columns, splits)), options) = (self.open_table(source)?, self.options) else {
+            return Ok(None);
+        };
+        Ok(Some(splits.map(move |split| {
+            Ok(FileSplit { split: split?, columns: Arc::clone(&columns), options })
+        })))
+    }
+
+    fn open_table(&self, source: &Source) -> Result<Option<(Arc<Columns>, Splits)>> {
         self.engine.cancel().check()?;
         let options = self.options;
         let is_known_name = |name: &str| options.knows_column(name);
@@ -202,51 +174,23 @@ impl<'p> Pass<'p> {
             Arc::new(Columns::choose(source, &table, options, self.opened().last().map(|c| &**c))?);
         self.opened().push(Arc::clone(&columns));
         let splits = table.splits(&columns.selected, self.split_bytes, self.in_order);
-        Ok(Some(splits.map(move |split| {
-            Ok(FileSplit { split: split?, columns: Arc::clone(&columns), options })
-        })))
+        Ok(Some((columns, splits)))
     }
 
     fn opened(&self) -> std::sync::MutexGuard<'_, Vec<Arc<Columns>>> {
         self.opened.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn duplicates(&self) -> Duplicates {
-        let summed = self.opened().iter().any(|columns| columns.duplicates == Duplicates::Sum);
-        if summed { Duplicates::Sum } else { self.options.duplicates.unwrap_or_default() }
-    }
-
-    fn check_rows(&self, total: &Tally) -> Result<(), Error> {
-        let name = name_of(self.inputs.sources());
-        let Skipped { bad, .. } = total.skipped;
-        let first_bad = || {
-            total
-                .bad_rows
-                .first()
-                .map(|row| format!("; the first bad one is {}", row.error().problem()))
-        };
-        if total.rows == total.skipped.total() {
-            let message = match total.rows {
-                0 => "it has no rows".to_owned(),
-                rows => format!(
-                    "no rows are left of {rows}: {}{}",
-                    total.skipped,
-                    first_bad().unwrap_or_default()
-                ),
-            };
-            return Err(FileError::data(name, message).into());
+    fn found(&self, tallies: impl IntoIterator<Item = Tally>) -> Found {
+        let (opened, mut tally) = (self.opened(), Tally::default());
+        tallies.into_iter().for_each(|later| tally.merge(later));
+        let summed = opened.iter().any(|columns| columns.duplicates == Duplicates::Sum);
+        let duplicates =
+            if summed { Duplicates::Sum } else { self.options.duplicates.unwrap_or_default() };
+        Found {
+            tally,
+            layouts: opened.iter().map(|columns| columns.layout.clone()).collect(),
+            duplicates,
         }
-        if !self.options.max_bad_rows.allows(bad, total.rows) {
-            let message = format!(
-                "{bad} of {} rows are bad, which is more than {}{}",
-                total.rows,
-                self.options.max_bad_rows,
-                first_bad().unwrap_or_default()
-            );
-            return Err(FileError::data(name, message)
-                .hint("check the file, or raise --max-bad-rows")
-                .into());
-        }
-        Ok(())
     }
 }

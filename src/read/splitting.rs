@@ -1,6 +1,7 @@
 //! Holding rows out while they are read, and all else that depends on their times.
 
 use std::fmt::{self, Display};
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use itemcf_stages::{Fade, HoldOut, Period, Portion, Times};
@@ -66,10 +67,19 @@ pub(super) struct Timeline<'t> {
     pub periods: Vec<Period>,
 }
 
+/// The periods of a span that have rows.
+fn periods(
+    times: Times,
+    span: RangeInclusive<i64>,
+    read_time: fn(i64) -> i64,
+) -> Result<Vec<Period>> {
+    Ok(times(span, read_time)?.into_iter().filter(|period| period.rows > 0).collect())
+}
+
 impl<'t> Timeline<'t> {
     pub fn new(times: Times<'t>, read_time: fn(i64) -> i64) -> Result<Self> {
-        let all = times.periods(i64::MIN..=i64::MAX, read_time)?.into_iter().reduce(Period::join);
-        let periods = all.map(|all| times.periods(all.first..=all.last, read_time)).transpose()?;
+        let all = periods(times, i64::MIN..=i64::MAX, read_time)?.into_iter().reduce(Period::join);
+        let periods = all.map(|all| periods(times, all.first..=all.last, read_time)).transpose()?;
         Ok(Self { times, read_time, periods: periods.unwrap_or_default() })
     }
 
@@ -84,7 +94,7 @@ impl<'t> Timeline<'t> {
             if period.rows <= newer && !periods.is_empty() {
                 newer -= period.rows;
             } else if period.first < period.last {
-                periods = self.times.periods(period.first..=period.last, self.read_time)?;
+                periods = self::periods(self.times, period.first..=period.last, self.read_time)?;
             } else {
                 return Ok(period.last);
             }

@@ -7,7 +7,7 @@ use itemcf_engine::Texts;
 use itemcf_stages::{IdOrder, ItemIndex, UserVectors};
 use serde::{Deserialize, Serialize};
 
-use super::decode::Tally;
+use super::Found;
 use crate::{Duplicates, Engine, Result};
 
 const SUSPECT_USERS: [&str; 12] = [
@@ -69,25 +69,24 @@ impl ReadSummary {
         self.rows.saturating_sub(self.skipped.anonymous).saturating_sub(self.skipped.bad)
     }
 
+    /// `users` are searched for ids that look wrong, and may be only some of those counted.
     pub(super) fn new(
         engine: &Engine,
         items: &ItemIndex,
-        users: &UserVectors,
-        tally: Tally,
-        mut layouts: Vec<Layout>,
-        duplicates: Duplicates,
+        (users, counts): (&UserVectors, Counts),
+        found: Found,
     ) -> Result<Self> {
-        let suspects = users.find(SUSPECT_USERS.into_iter().map(str::as_bytes))?;
+        let (Found { tally, mut layouts, duplicates }, Counts { used, merged, .. }) =
+            (found, counts);
         let files = layouts.len();
         layouts.dedup_by(|a, b| (&a.format, &a.columns) == (&b.format, &b.columns));
-        let (used, merged) = (users.ratings().entry_count() as u64, users.repeats().merged_rows);
         let held_out = tally.rows - tally.skipped.total() - used - merged;
         Ok(Self {
             rows: tally.rows,
             used,
             merged,
             skipped: Skipped { held_out, ..tally.skipped },
-            users: users.ratings().row_count().into(),
+            users: counts.users,
             items: items.count().into(),
             negative_ratings: tally.negative_ratings,
             duplicates,
@@ -96,16 +95,34 @@ impl ReadSummary {
             bad_rows: tally.bad_rows.iter().map(|row| row.error().problem()).collect(),
             ignored_users_matched: tally.ignored[0].len(),
             ignored_items_matched: tally.ignored[1].len(),
-            suspect_users: SUSPECT_USERS
-                .into_iter()
-                .zip(suspects)
-                .filter_map(|(id, user)| user.and(Some(id.into())))
-                .collect(),
+            suspect_users: suspect_users(users)?,
             user_case_twins: CaseTwins::find(engine, users.order(), || users.id_blocks())?,
             item_case_twins: CaseTwins::find(engine, items.order(), || {
                 std::iter::once(Ok(items.ids()))
             })?,
         })
+    }
+}
+
+/// Those of the users whose ids may stand for no user.
+pub fn suspect_users(users: &UserVectors) -> Result<Vec<String>> {
+    let found =
+        SUSPECT_USERS.into_iter().zip(users.find(SUSPECT_USERS.into_iter().map(str::as_bytes))?);
+    Ok(found.filter_map(|(id, user)| user.and(Some(id.into()))).collect())
+}
+
+/// The size of all the histories.
+#[derive(Clone, Copy)]
+pub(super) struct Counts {
+    pub users: u64,
+    pub used: u64,
+    pub merged: u64,
+}
+
+impl Counts {
+    pub fn of(users: &UserVectors) -> Self {
+        let (ratings, merged) = (users.ratings(), users.repeats().merged_rows);
+        Self { users: ratings.row_count().into(), used: ratings.entry_count() as u64, merged }
     }
 }
 

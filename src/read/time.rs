@@ -17,7 +17,7 @@ pub(super) const AMBIGUITY_HINT: &str =
     "pass --time-format, such as '%d/%m/%Y' or '%m/%d/%Y %H:%M'";
 
 /// Which orders of day and month some date has proved.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct DateOrders {
     day_first: bool,
     month_first: bool,

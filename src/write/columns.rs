@@ -10,6 +10,7 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::{ArrowError, Field};
 use itemcf_engine::Texts;
 
+use super::Supply;
 use super::format::{Shape, plain_integer};
 use crate::{Listed, Source};
 
@@ -53,6 +54,13 @@ pub(super) struct Columns {
 }
 
 impl Columns {
+    pub fn of(supply: &(impl Supply + ?Sized)) -> crate::Result<Self> {
+        Ok(Self {
+            shape: supply.lists().shape(),
+            are_integers: supply.other_ids()?.map(|id| id.is_none()),
+        })
+    }
+
     pub fn batch(&self, rows: Rows) -> Result<RecordBatch, ArrowError> {
         let [owner, entry] = self.shape.kind.id_columns();
         let mut columns: Vec<(&str, ArrayRef)> = vec![

@@ -1,6 +1,7 @@
 //! Which of a model's lists are wanted.
 
 use itemcf_engine::Texts;
+use itemcf_stages::UserVectors;
 
 #[cfg(feature = "parquet")]
 use super::columns::{Columns, Rows};
@@ -36,23 +37,9 @@ impl Lists<'_> {
         Shape { kind, has_source, has_because }
     }
 
-    /// The number of owners, whose places [`RankedLists::places`] counts.
-    pub(super) fn owner_count(self, ratings: &Ratings) -> u64 {
-        match self {
-            Self::Recommendations(_) => ratings.users.ratings().row_count().into(),
-            Self::Neighbors(..) => ratings.items.count().into(),
-            Self::Answer(_) => 1,
-        }
-    }
-
     /// An owner's id and an item's that are no plain integers, where there are such.
     pub(super) fn other_ids(self, ratings: &Ratings) -> Result<[Option<Vec<u8>>; 2]> {
-        let other_id =
-            |ids: &Texts| ids.iter().find(|id| plain_integer(id).is_none()).map(Vec::from);
-        let other_user = || {
-            let mut blocks = ratings.users.id_blocks();
-            blocks.find_map(|ids| ids.map(|ids| other_id(&ids)).transpose()).transpose()
-        };
+        let other_user = || other_user(&ratings.users);
         let item = other_id(ratings.items.ids());
         let owner = match self {
             _ if self.shape().kind == ListKind::Neighbors => item.clone(),
@@ -64,39 +51,45 @@ impl Lists<'_> {
         Ok([owner, item])
     }
 
-    /// Makes the lists a block at a time, and gives the items of a query that were unknown.
-    pub(super) fn run<T: Send>(
-        self,
-        engine: &Engine,
-        model: &Model,
-        encode: impl Fn(RankedLists) -> T + Sync,
-        mut deliver: impl FnMut(T) -> Result<()> + Send,
-    ) -> Result<Vec<String>> {
-        match self {
-            Self::Recommendations(options) => {
-                model.recommend_all(engine, options, encode, deliver)?
-            }
-            Self::Neighbors(which, filter) => {
-                model.similar_all(engine, (which, filter), encode, deliver)?
-            }
-            Self::Answer(query) => {
-                let (encoded, unknown) = model.answer(query, encode)?;
-                return deliver(encoded).map(|()| unknown);
-            }
-        }
-        Ok(Vec::new())
-    }
-
-    #[cfg(feature = "parquet")]
-    pub(super) fn columns(self, ratings: &Ratings) -> Result<Columns> {
-        let are_integers = self.other_ids(ratings)?.map(|id| id.is_none());
-        Ok(Columns { shape: self.shape(), are_integers })
-    }
-
     /// The lists as Arrow batches with the columns of the Parquet format. There is at least one.
     #[cfg(feature = "parquet")]
     pub fn to_arrow(self, engine: &Engine, model: &Model) -> Result<Vec<arrow_array::RecordBatch>> {
-        let columns = self.columns(model.ratings())?;
+        (self, model).to_arrow(engine)
+    }
+}
+
+/// An id that is no plain integer, if there is one.
+pub(crate) fn other_id(ids: &Texts) -> Option<Vec<u8>> {
+    ids.iter().find(|id| plain_integer(id).is_none()).map(Vec::from)
+}
+
+/// The same among users.
+pub(crate) fn other_user(users: &UserVectors) -> Result<Option<Vec<u8>>> {
+    Ok(users.id_blocks().find_map(|ids| ids.map(|ids| other_id(&ids)).transpose()).transpose()?)
+}
+
+/// Where the lists of a result come from.
+pub(crate) trait Supply {
+    /// Which they are.
+    fn lists(&self) -> Lists<'_>;
+
+    /// The number of owners, whose places [`RankedLists::places`] counts.
+    fn owner_count(&self) -> u64;
+
+    /// An owner's id and an item's that are no plain integers, where there are such.
+    fn other_ids(&self) -> Result<[Option<Vec<u8>>; 2]>;
+
+    /// Makes the lists a block at a time, and gives the items of a query that were unknown.
+    fn run<T: Send>(
+        &self,
+        engine: &Engine,
+        encode: impl Fn(RankedLists) -> T + Sync,
+        deliver: impl FnMut(T) -> Result<()> + Send,
+    ) -> Result<Vec<String>>;
+
+    #[cfg(feature = "parquet")]
+    fn to_arrow(&self, engine: &Engine) -> Result<Vec<arrow_array::RecordBatch>> {
+        let columns = Columns::of(self)?;
         let batch =
             |rows| columns.batch(rows).map_err(|error| crate::Error::Value(error.to_string()));
         let encode = |lists: RankedLists| {
@@ -105,7 +98,48 @@ impl Lists<'_> {
             batch(rows)
         };
         let mut batches = Vec::new();
-        self.run(engine, model, encode, |batch| batch.map(|batch| batches.push(batch)))?;
+        self.run(engine, encode, |batch| batch.map(|batch| batches.push(batch)))?;
         Ok(if batches.is_empty() { vec![batch(Rows::default())?] } else { batches })
+    }
+}
+
+impl Supply for (Lists<'_>, &Model) {
+    fn lists(&self) -> Lists<'_> {
+        self.0
+    }
+
+    fn owner_count(&self) -> u64 {
+        let ratings = self.1.ratings();
+        match self.0 {
+            Lists::Recommendations(_) => ratings.users.ratings().row_count().into(),
+            Lists::Neighbors(..) => ratings.items.count().into(),
+            Lists::Answer(_) => 1,
+        }
+    }
+
+    fn other_ids(&self) -> Result<[Option<Vec<u8>>; 2]> {
+        self.0.other_ids(self.1.ratings())
+    }
+
+    fn run<T: Send>(
+        &self,
+        engine: &Engine,
+        encode: impl Fn(RankedLists) -> T + Sync,
+        mut deliver: impl FnMut(T) -> Result<()> + Send,
+    ) -> Result<Vec<String>> {
+        let &(lists, model) = self;
+        match lists {
+            Lists::Recommendations(options) => {
+                model.recommend_all(engine, options, encode, deliver)?
+            }
+            Lists::Neighbors(which, filter) => {
+                model.similar_all(engine, (which, filter), encode, deliver)?
+            }
+            Lists::Answer(query) => {
+                let (encoded, unknown) = model.answer(query, encode)?;
+                return deliver(encoded).map(|()| unknown);
+            }
+        }
+        Ok(Vec::new())
     }
 }

@@ -12,7 +12,7 @@ use super::format::{Encoder, ListKind};
 use super::parts::{self, Parts};
 use super::sequence::SequenceFile;
 use super::text::Text;
-use super::{Codec, Format, Lists};
+use super::{Codec, Format, Lists, Supply};
 use crate::{Engine, Error, Model, RankedLists, Ratings, Result};
 
 /// How a result is written.
@@ -108,10 +108,17 @@ impl Output {
     /// Fails if the format cannot hold these lists. Writing checks this too, but only after fitting.
     pub fn check(&self, lists: Lists, ratings: &Ratings) -> Result<()> {
         self.check_shape(lists)?;
+        self.check_ids(|| lists.other_ids(ratings))
+    }
+
+    pub(crate) fn check_ids(
+        &self,
+        other_ids: impl Fn() -> Result<[Option<Vec<u8>>; 2]>,
+    ) -> Result<()> {
         if self.format != Format::Sequencefile {
             return Ok(());
         }
-        match lists.other_ids(ratings)?.into_iter().flatten().next() {
+        match other_ids()?.into_iter().flatten().next() {
             Some(id) => Err(Error::Value(format!(
                 "the sequencefile format holds only plain 64-bit integer ids, and {} is none\n  hint: any other --format holds every id",
                 quoted(id)
@@ -137,25 +144,23 @@ impl Output {
 
     /// Makes the lists and writes them.
     pub fn write(&mut self, engine: &Engine, model: &Model, lists: Lists) -> Result<Written> {
-        self.check(lists, model.ratings())?;
+        self.write_from(engine, &(lists, model))
+    }
+
+    pub(crate) fn write_from(&mut self, engine: &Engine, supply: &impl Supply) -> Result<Written> {
+        self.check_shape(supply.lists())?;
+        self.check_ids(|| supply.other_ids())?;
         match self.format {
             #[cfg(feature = "parquet")]
             Format::Parquet => {
                 let compression = super::parquet::compression(self.inner_codec);
-                let columns = lists.columns(model.ratings())?;
-                self.write_as(
-                    &super::parquet::Parquet { columns, compression },
-                    engine,
-                    model,
-                    lists,
-                )
+                let columns = super::columns::Columns::of(supply)?;
+                self.write_as(&super::parquet::Parquet { columns, compression }, engine, supply)
             }
-            Format::Sequencefile => {
-                self.write_as(&SequenceFile(self.inner_codec), engine, model, lists)
-            }
+            Format::Sequencefile => self.write_as(&SequenceFile(self.inner_codec), engine, supply),
             format => {
-                let text = Text::new(format, lists.shape());
-                let written = self.write_as(&text, engine, model, lists)?;
+                let text = Text::new(format, supply.lists().shape());
+                let written = self.write_as(&text, engine, supply)?;
                 Ok(Written { has_defused_ids: text.has_defused_ids(), ..written })
             }
         }
@@ -170,15 +175,14 @@ impl Output {
         &mut self,
         encoder: &E,
         engine: &Engine,
-        model: &Model,
-        lists: Lists,
+        supply: &impl Supply,
     ) -> Result<Written> {
-        let (count, owners) = (self.parts, lists.owner_count(model.ratings()));
+        let (count, owners) = (self.parts, supply.owner_count());
         let files =
             self.outlet.parts('r', self.format.part_ending(), self.outer_codec, engine.threads());
         let mut parts = Parts::new(encoder, files);
         let encode = |lists: RankedLists| parts::encode(encoder, &lists, count, owners);
-        let unknown_items = lists.run(engine, model, encode, |pieces| parts.append(pieces))?;
+        let unknown_items = supply.run(engine, encode, |pieces| parts.append(pieces))?;
         Ok(Written { unknown_items, ..parts.finish(count)? })
     }
 }

@@ -46,13 +46,23 @@ impl<'w> Writer<'w> {
     /// Appends a matrix, and gives the rows of each block that it wrote. Blocks are cut anew, so
     /// that the bytes depend on neither the threads nor the budget.
     pub fn put_matrix<V: Plain>(&mut self, matrix: &Matrix<V>) -> Result<Vec<Range<u32>>> {
-        self.put(&(matrix.row_count(), matrix.column_count()))?;
+        self.put_rows(matrix, 0..matrix.row_count())
+    }
+
+    /// The same for some of its rows, which are numbered from 0.
+    pub fn put_rows<V: Plain>(
+        &mut self,
+        matrix: &Matrix<V>,
+        rows: Range<u32>,
+    ) -> Result<Vec<Range<u32>>> {
+        self.put(&(rows.len() as u32, matrix.column_count()))?;
         let (mut even, mut written) = (Block::new(0, BLOCK_RECORDS), Vec::new());
-        for block in matrix.blocks() {
-            for (row, entries) in block.load()?.rows() {
+        let blocks = matrix.blocks()[matrix.block_of(rows.start)..].iter();
+        for block in blocks.take_while(|block| block.row_range().start < rows.end) {
+            for (row, entries) in block.load()?.rows().filter(|(row, _)| rows.contains(row)) {
                 even.push_row(|out| out.extend_from_slice(entries));
                 let records = even.entries().len() + even.row_range().len();
-                if records >= BLOCK_RECORDS || row + 1 == matrix.row_count() {
+                if records >= BLOCK_RECORDS || row + 1 == rows.end {
                     self.put(&even)?;
                     written.push(even.row_range());
                     even.restart();
@@ -98,14 +108,23 @@ impl<'r> Reader<'r> {
 
     /// The next matrix, stored as the stage's budget allows.
     pub fn get_matrix<V: Plain>(&mut self, stage: &Stage) -> Result<Matrix<V>> {
-        let ((rows, columns), mut blocks, mut next_row) = (self.get()?, Vec::new(), 0);
+        let mut matrix = Matrix::new(Vec::new(), 0);
+        self.append_matrix(stage, &mut matrix).map(|()| matrix)
+    }
+
+    /// Puts the next matrix below `matrix`, which takes its number of columns.
+    pub fn append_matrix<V: Plain>(&mut self, stage: &Stage, matrix: &mut Matrix<V>) -> Result<()> {
+        let ((rows, columns), above, mut next_row) = (self.get()?, matrix.row_count(), 0);
+        above.checked_add(rows).ok_or(Error::TooMany("rows"))?;
+        let mut blocks = std::mem::replace(matrix, Matrix::new(Vec::new(), 0)).into_blocks();
         while next_row < rows {
             stage.engine().cancel().check()?;
             let block = self.get_if(|block: &Block<V>| block.is_sound(next_row..rows, columns))?;
-            next_row = block.row_range().end;
-            blocks.push(stage.store_block(block)?);
+            let first_row = above + std::mem::replace(&mut next_row, block.row_range().end);
+            blocks.push(stage.store_block(block.numbered_from(first_row))?);
         }
-        Ok(Matrix::new(blocks, columns))
+        *matrix = Matrix::new(blocks, columns);
+        Ok(())
     }
 
     /// Checks that nothing follows, and gives the checksum of the whole stream.

@@ -155,6 +155,21 @@ impl Engine {
         lock(&self.reports).truncate(count);
     }
 
+    /// Joins the reports that have one name, as a stage's several rounds on a cluster do.
+    pub fn merge_reports(&self) {
+        let mut merged: Vec<StageReport> = Vec::new();
+        for report in self.take_reports() {
+            let Some(first) = merged.iter_mut().find(|first| first.name == report.name) else {
+                merged.push(report);
+                continue;
+            };
+            first.records = first.records.max(report.records);
+            first.elapsed += report.elapsed;
+            first.counters.merge(&report.counters);
+        }
+        *lock(&self.reports) = merged;
+    }
+
     /// The reports of the stages that have ended since the last call, in the order they ended.
     pub fn take_reports(&self) -> Vec<StageReport> {
         std::mem::take(&mut lock(&self.reports))

@@ -11,6 +11,7 @@
 
 pub mod archive;
 mod block;
+pub mod cluster;
 mod engine;
 mod error;
 mod lanes;

@@ -75,11 +75,13 @@ impl Error {
 
     /// Where and what, without the hint.
     pub fn problem(&self) -> String {
-        let Details { file, place, message, .. } = &*self.0;
-        match place {
-            Some((unit, number)) => format!("{file}, {unit} {number}: {message}"),
-            None => format!("{file}: {message}"),
-        }
+        format!("{}: {}", self.place(), self.0.message)
+    }
+
+    /// The file, and where in it.
+    pub fn place(&self) -> String {
+        let Details { file, place, .. } = &*self.0;
+        place.map_or(file.clone(), |(unit, number)| format!("{file}, {unit} {number}"))
     }
 }
 

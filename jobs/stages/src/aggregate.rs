@@ -112,6 +112,11 @@ impl<'j, T: Send, E: Fn(RankedLists) -> T + Sync> Aggregate<'j, E> {
     /// Counts the lists that are not full, and the reason for each.
     fn count_short(&self, lists: &Block<f32>, histories: &Loaded<f32>, counters: &mut Counters) {
         for (user, list) in lists.rows().filter(|&row| self.is_short(row)) {
+            counters.add(if list.is_empty() { "EMPTY_LISTS" } else { "SHORT_LISTS" }, 1);
+            // On a cluster, no task has all the offers that would tell why.
+            if self.offered.is_empty() {
+                continue;
+            }
             let rated = histories.row(user).iter().filter(|entry| entry.value() != 0.0);
             let has_pairs = self.scores.options.filter.has_pairs_for(user);
             let why = match rated.map(|entry| self.offered[entry.column() as usize]).max() {
@@ -119,7 +124,6 @@ impl<'j, T: Send, E: Fn(RankedLists) -> T + Sync> Aggregate<'j, E> {
                 Some(Offered::Some) if !has_pairs => "FEW_CANDIDATES",
                 Some(_) => "FILTERED",
             };
-            counters.add(if list.is_empty() { "EMPTY_LISTS" } else { "SHORT_LISTS" }, 1);
             counters.add(why, 1);
         }
     }

@@ -47,7 +47,9 @@ pub fn read<S: RatingSplit>(
     settle: impl FnOnce(Vec<S::Tally>, Times) -> Result<HistoryOptions>,
 ) -> Result<(ItemIndex, Vec<UserVectors>)> {
     let (mut items, rows, tallies) = item_id_index::run(engine, splits)?;
-    let options = settle(tallies, Times { engine, rows: &rows })?;
+    let periods =
+        |span, read_time| crate::times::periods_of(&engine.stage("times"), &rows, span, read_time);
+    let options = settle(tallies, &periods)?;
     let users = user_vectors::run(engine, rows, &mut items, &options)?;
     Ok((items, users))
 }

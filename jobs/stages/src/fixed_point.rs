@@ -16,8 +16,11 @@ pub(crate) struct Spread {
     squares: f64,
     /// The bits that are set in any weight, in 16ths.
     steps: u32,
-    has_finer_steps: bool,
+    /// 1 if any weight has finer steps than that.
+    has_finer_steps: u8,
 }
+
+itemcf_engine::storable_fields!((Spread) { largest, squares, steps, has_finer_steps });
 
 impl Spread {
     /// Takes in one more of an item's weights.
@@ -27,7 +30,7 @@ impl Spread {
         self.largest = if size > self.largest { size } else { self.largest };
         self.squares += weight * weight;
         self.steps |= steps as u32;
-        self.has_finer_steps |= f64::from(steps as u32) != steps;
+        self.has_finer_steps |= u8::from(f64::from(steps as u32) != steps);
     }
 
     /// The bounds that hold for both.
@@ -46,7 +49,7 @@ impl Spread {
         let scale = libm::ldexp(FINEST_BYTE_STEP, -(self.steps.trailing_zeros() as i32));
         let largest_sum = self.squares * scale * scale * user_units;
         let fits = self.largest * scale <= f64::from(i8::MAX) && largest_sum < libm::ldexp(1.0, 62);
-        (fits && !self.has_finer_steps).then_some(scale)
+        (fits && self.has_finer_steps == 0).then_some(scale)
     }
 
     /// The scale for one item's 32-bit weights, each of which is first multiplied by up to `factor`.

@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use itemcf_engine::archive::{Reader, Writer};
-use itemcf_engine::{Block, Engine, Entry, Matrix, Reservation, Result, Stage, Stored, Texts};
+use itemcf_engine::{
+    Block, Engine, Entry, Matrix, Reservation, Result, Stage, Stored, StoredBlock, Texts,
+};
 
 use crate::kept::Output;
-use crate::similarity::{Fading, Similarity};
 use crate::user_vectors::NAME;
 use crate::{IdOrder, ItemIndex, Repeats, locality};
 
@@ -33,11 +34,6 @@ impl UserVectors {
     /// Whether the ratings have faded with age.
     pub fn has_faded(&self) -> bool {
         self.presence.is_some()
-    }
-
-    /// What takes the ratings' place for a measure, if anything does.
-    pub(crate) fn presence_for(&self, measure: &dyn Similarity) -> Option<&Matrix<f32>> {
-        self.presence.as_ref().filter(|_| measure.fading() == Some(Fading::Presence))
     }
 
     /// The same users, with what is left of each pair as its rating, if they have faded.
@@ -138,6 +134,49 @@ impl UserVectors {
             (self.ratings.entry_count() - ratings.entry_count()) as u64,
         );
         Ok(self.with_ratings(Matrix::new(ratings.into_blocks(), new.count())))
+    }
+
+    /// The same users, with each item given the number at its place. An empty table changes none.
+    pub(crate) fn numbered_by(self, stage: &Stage, numbers: &[u32]) -> Result<Self> {
+        if numbers.is_empty() {
+            return Ok(self);
+        }
+        let renumbered =
+            |matrix| locality::renumber(stage, matrix, |item| Some(numbers[item as usize]));
+        Ok(Self {
+            ratings: renumbered(self.ratings)?,
+            presence: self.presence.map(renumbered).transpose()?,
+            ..self
+        })
+    }
+
+    /// Ranges of users, which must come in order, as one set.
+    pub(crate) fn join(stage: &Stage, ranges: impl Iterator<Item = Result<Self>>) -> Result<Self> {
+        let (mut all, mut tables, mut columns) = (Self::none(0), [Vec::new(), Vec::new()], 0);
+        for range in ranges {
+            let range = range?;
+            (all.order, columns) = (range.order, range.ratings.column_count());
+            range
+                .id_blocks()
+                .try_for_each(|ids| all.push_ids(stage, Arc::unwrap_or_clone(ids?)))?;
+            for (blocks, matrix) in tables.iter_mut().zip([Some(range.ratings), range.presence]) {
+                for block in matrix.into_iter().flat_map(Matrix::into_blocks) {
+                    let first =
+                        blocks.last().map_or(0, |last: &StoredBlock<f32>| last.row_range().end);
+                    blocks.push(
+                        stage.store_block(
+                            Arc::unwrap_or_clone(block.load()?).numbered_from(first),
+                        )?,
+                    );
+                }
+            }
+        }
+        let [ratings, presence] = tables.map(|blocks| Matrix::new(blocks, columns));
+        Ok(Self {
+            ratings,
+            presence: Some(presence).filter(|presence| presence.row_count() > 0),
+            ..all
+        })
     }
 
     /// No users at all, for that many items.

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use itemcf_engine::archive::{Reader, Writer, damaged};
-use itemcf_engine::shuffle::{Emitter, Groups, KeyOrder, MapOutput, Reducer};
+use itemcf_engine::shuffle::{Emitter, Groups, KeyOrder, MapOutput, Reducer, Run};
 use itemcf_engine::{Engine, Error, Reservation, Result, Stage, Stored, Task, Texts, TieOrder};
 
 use crate::kept::Output;
@@ -65,6 +65,18 @@ impl ItemIndex {
         engine.reserve(&format!("{} items", self.count()), self.ids.len() * bytes_per_item)
     }
 
+    /// An index of these items alone, numbered in this order, that knows only how they tie.
+    /// Numbers past the last item stand for items that nobody has.
+    pub(crate) fn part(&self, engine: &Engine, items: impl Iterator<Item = u32>) -> Result<Self> {
+        let rank = |item| if item < self.count() { self.ties.rank(item) } else { item };
+        let mut by_rank: Vec<(u32, u32)> = items.map(rank).zip(0..).collect();
+        by_rank.sort_unstable();
+        let sizes = Sizes { items: by_rank.len(), ..Sizes::default() };
+        let (ids, _memory) = (by_rank.iter().map(|_| "").collect(), sizes.reserve_index(engine)?);
+        let ties = TieOrder::new(by_rank.into_iter().map(|(_, item)| item).collect());
+        Ok(Self { ids, order: self.order, ties, equally_popular: Vec::new(), sizes, _memory })
+    }
+
     /// Puts equally popular items in the order of `key`, and returns each item's new number.
     pub(crate) fn renumber_ties(&mut self, key: impl Fn(u32) -> u64) -> Vec<u32> {
         let mut items: Vec<u32> = (0..self.count()).collect();
@@ -106,8 +118,25 @@ pub(crate) struct Rows {
     /// How many rows each item has. Observations name an item by its code here.
     pub items: Stored<MapOutput<u32>>,
     pub by_user: Stored<MapOutput<Observation>>,
-    item_order: IdOrder,
+    pub item_order: IdOrder,
     pub user_order: IdOrder,
+}
+
+impl Rows {
+    pub fn new(
+        stage: &Stage,
+        items: MapOutput<u32>,
+        by_user: MapOutput<Observation>,
+    ) -> Result<Self> {
+        let [item_order, user_order] =
+            [items.keys(), by_user.keys()].map(|ids| IdOrder::of(ids.iter()));
+        Ok(Self {
+            items: stage.store(items)?,
+            by_user: stage.store(by_user)?,
+            item_order,
+            user_order,
+        })
+    }
 }
 
 fn read_split<S: RatingSplit>(
@@ -121,15 +150,7 @@ fn read_split<S: RatingSplit>(
     let mut put_away = |items: &mut Emitter<u32>, users: &mut Emitter<Observation>| {
         let (items, by_user) =
             (items.take(&mut task.counters), users.take(&mut Default::default()));
-        let (item_order, user_order) =
-            (IdOrder::of(items.keys().iter()), IdOrder::of(by_user.keys().iter()));
-        all.push(Rows {
-            items: stage.store(items)?,
-            by_user: stage.store(by_user)?,
-            item_order,
-            user_order,
-        });
-        Ok::<_, Error>(())
+        Rows::new(stage, items, by_user).map(|rows| all.push(rows))
     };
     let mut unread = None;
     let tally = split.read(&mut |batch| {
@@ -188,12 +209,22 @@ pub(crate) fn run<S: RatingSplit>(
     splits: impl Iterator<Item = S> + Send,
 ) -> Result<(ItemIndex, Vec<Rows>, Vec<S::Tally>)> {
     let stage = engine.stage(NAME);
-    let (rows, tallies): (Vec<_>, _) =
-        stage.tasks(splits, |split, task| read_split(&stage, split, task))?.into_iter().unzip();
-    let rows: Vec<Rows> = rows.into_iter().flatten().collect();
+    let (rows, tallies) = map(&stage, splits)?;
     let order = IdOrder::of_all(rows.iter().map(|rows| rows.item_order));
     let runs = stage.tasks(&rows, |rows, _| stage.sort(rows.items.clone().take()?, &order))?;
+    Ok((reduce(&stage, runs, order)?, rows, tallies))
+}
 
+pub(crate) fn map<S: RatingSplit>(
+    stage: &Stage,
+    splits: impl Iterator<Item = S> + Send,
+) -> Result<(Vec<Rows>, Vec<S::Tally>)> {
+    let (rows, tallies): (Vec<_>, _) =
+        stage.tasks(splits, |split, task| read_split(stage, split, task))?.into_iter().unzip();
+    Ok((rows.into_iter().flatten().collect(), tallies))
+}
+
+pub(crate) fn reduce(stage: &Stage, runs: Vec<Run<u32>>, order: IdOrder) -> Result<ItemIndex> {
     // The ranges are stored and measured first, so that too many items are refused, not loaded.
     let (mut ranges, mut items, mut id_bytes, mut most_rows) = (Vec::new(), 0, 0, 0);
     stage.reduce(&CountRows(order), runs, |_, (ids, counts)| {
@@ -203,7 +234,7 @@ pub(crate) fn run<S: RatingSplit>(
     })?;
     u32::try_from(items).map_err(|_| Error::TooMany("items"))?;
     let sizes = Sizes { items, id_bytes, most_users: most_rows as usize, longest_history: 0 };
-    let _memory = sizes.reserve_index(engine)?;
+    let _memory = sizes.reserve_index(stage.engine())?;
 
     let (mut ids, mut counts) = (Texts::with_capacity(items, id_bytes), Vec::with_capacity(items));
     for range in ranges {
@@ -213,7 +244,7 @@ pub(crate) fn run<S: RatingSplit>(
     }
     let (ties, equally_popular) = number_by_popularity(counts);
     stage.produced(items);
-    Ok((ItemIndex { ids, order, ties, equally_popular, sizes, _memory }, rows, tallies))
+    Ok(ItemIndex { ids, order, ties, equally_popular, sizes, _memory })
 }
 
 fn number_by_popularity(rows_by_rank: Vec<u32>) -> (TieOrder, Vec<usize>) {

@@ -3,6 +3,7 @@
 //! [`chain`] lists them in order. The measures are in [`similarity`].
 
 pub mod chain;
+pub mod cluster;
 pub mod kept;
 pub mod similarity;
 pub mod trained;

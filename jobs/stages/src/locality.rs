@@ -14,28 +14,38 @@ use crate::ItemIndex;
 const LARGE_CATALOGUE: u32 = 1 << 16;
 const LONG_HISTORY: usize = 1 << 11;
 
-/// Gives each item's new number, if it has changed any.
-pub(crate) fn regroup(
+/// The users whose histories are worth keeping together, longest first.
+pub(crate) fn longest(
     stage: &Stage,
-    items: &mut ItemIndex,
+    items: &ItemIndex,
     histories: &Matrix<f32>,
-) -> Result<Option<Vec<u32>>> {
+) -> Result<Vec<u32>> {
     if items.count() < LARGE_CATALOGUE {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     let long = stage.summarize_blocks(histories, |block| {
         let long = block.rows().filter(|(_, history)| history.len() >= LONG_HISTORY);
         Vec::from_iter(long.map(|(user, history)| (Reverse(history.len()), user)))
     })?;
     let mut long = long.concat();
+    long.sort_unstable();
+    Ok(long.into_iter().take(u64::BITS as usize).map(|(_, user)| user).collect())
+}
+
+/// Gives each item's new number, if it has changed any.
+pub(crate) fn regroup(
+    stage: &Stage,
+    items: &mut ItemIndex,
+    histories: &Matrix<f32>,
+) -> Result<Option<Vec<u32>>> {
+    let long = longest(stage, items, histories)?;
     if long.is_empty() {
         return Ok(None);
     }
-    // A bit for each of the longest histories, so that items sort by which of them they are in.
-    long.sort_unstable();
+    // A bit for each of those histories, so that items sort by which of them they are in.
     let _tables = items.reserve(stage.engine(), 32)?;
     let mut groups = vec![0u64; items.count() as usize];
-    for ((_, user), bit) in long.into_iter().zip((0..u64::BITS).rev()) {
+    for (user, bit) in long.into_iter().zip((0..u64::BITS).rev()) {
         let block = histories.load_block_of(user)?;
         block.row(user).iter().for_each(|entry| groups[entry.column() as usize] |= 1 << bit);
     }

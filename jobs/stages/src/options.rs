@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::repeats::View;
-use crate::similarity::{DataStats, Similarity};
+use crate::similarity::{DataStats, Fading, Similarity};
 use crate::{Fade, Filter, HoldOut, UserVectors};
 
 /// What becomes of several rows for one user and item.
@@ -31,6 +31,8 @@ pub struct HistoryOptions {
     pub read_time: fn(i64) -> i64,
     /// Another way in which times may be meant. Pairs whose rating it would change are counted.
     pub other_reading: Option<fn(i64) -> i64>,
+    /// Whether the largest of a pair's newest ratings counts, for rows that have no order.
+    pub is_unordered: bool,
     /// Mahout's rule: a rating of 0 is no rating, and a user with fewer others is dropped.
     pub least_nonzero_ratings: Option<u32>,
     /// Which rows are held out. Each level then gives two sets of histories: those before it, and its own.
@@ -45,6 +47,7 @@ impl Default for HistoryOptions {
             duplicates: Duplicates::Last,
             read_time: |time| time,
             other_reading: None,
+            is_unordered: false,
             least_nonzero_ratings: None,
             hold_out: None,
             fades: Vec::new(),
@@ -91,6 +94,11 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
+    /// Whether what is left of each pair takes the place of its rating.
+    pub(crate) fn takes_presence(&self, has_faded: bool) -> bool {
+        has_faded && self.measure.fading() == Some(Fading::Presence)
+    }
+
     pub(crate) fn prepared_measure(&self, data: &DataStats) -> Arc<dyn Similarity> {
         self.measure.prepare(data).unwrap_or_else(|| Arc::clone(&self.measure))
     }

@@ -23,15 +23,23 @@ storable_fields!((Popularity) { users, order });
 impl Popularity {
     /// Counts the histories.
     pub fn of(items: &ItemIndex, histories: &UserVectors) -> Result<Self> {
-        let mut users = vec![0; items.count() as usize];
+        Self::count(histories).map(|users| Self::of_counts(users, items))
+    }
+
+    pub(crate) fn count(histories: &UserVectors) -> Result<Vec<u32>> {
+        let mut users = vec![0; histories.ratings().column_count() as usize];
         for block in histories.ratings().blocks() {
             for entry in block.load()?.entries() {
                 users[entry.column() as usize] += u32::from(entry.value() > 0.0);
             }
         }
+        Ok(users)
+    }
+
+    pub(crate) fn of_counts(users: Vec<u32>, items: &ItemIndex) -> Self {
         let mut popularity = Self { users, order: Vec::new() };
         popularity.order = popularity.in_order(0..items.count(), items);
-        Ok(popularity)
+        popularity
     }
 
     /// Reads the next value of an archive, for that many items.

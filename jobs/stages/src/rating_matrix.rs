@@ -19,6 +19,8 @@ pub(crate) struct RatingMatrix {
     pub by_item: Matrix<Rated>,
     /// The users who lend any.
     pub users: u64,
+    /// Where these are only some of the items: the length of each user's whole history.
+    pub whole_lengths: Option<std::sync::Arc<[u32]>>,
 }
 
 /// A rating with the length of the history that it is from, so that no table of users is needed.
@@ -43,6 +45,7 @@ impl Output for RatingMatrix {
             by_user: input.get_matrix(stage)?,
             by_item: input.get_matrix(stage)?,
             users: input.get()?,
+            whole_lengths: None,
         })
     }
 }
@@ -144,27 +147,45 @@ impl DenseShuffle for Transpose<'_> {
     }
 }
 
+/// What each history lends to the similarities.
+pub(crate) fn lend(stage: &Stage, context: Context, options: &ModelOptions) -> Result<Matrix<f32>> {
+    let (users, lend) = (context.users, Lend { context, options });
+    let presence = users.presence.as_ref().filter(|_| options.takes_presence(true));
+    stage.thin_blocks(presence.unwrap_or(users.ratings()), |block, task| {
+        lend.up_to_the_cap(block, task)
+    })
+}
+
+/// `lenders` has the users who lend each item.
+pub(crate) fn without_rare_items(
+    stage: &Stage,
+    lent: &Matrix<f32>,
+    lenders: &[u32],
+    options: &ModelOptions,
+) -> Result<Matrix<f32>> {
+    let is_common =
+        |entry: &&Entry<f32>| lenders[entry.column() as usize] >= options.min_item_users;
+    stage.thin_blocks(lent, |block, _| {
+        Ok(block.map_rows(|_, lent, out| out.extend(lent.iter().filter(is_common))))
+    })
+}
+
 pub(crate) fn run(context: Context, options: &ModelOptions) -> Result<RatingMatrix> {
-    let (stage, lend) = (context.engine.stage(NAME), Lend { context, options });
+    let stage = context.engine.stage(NAME);
     let _counts = context.items.reserve(context.engine, 16)?;
-    let histories =
-        context.users.presence_for(&*options.measure).unwrap_or(context.users.ratings());
-    let mut by_user =
-        stage.thin_blocks(histories, |block, task| lend.up_to_the_cap(block, task))?;
+    let mut by_user = lend(&stage, context, options)?;
     let mut raters = stage.count_columns(&by_user)?;
     if options.min_item_users > 1 {
+        by_user = without_rare_items(&stage, &by_user, &raters, options)?;
         raters.iter_mut().filter(|n| **n < options.min_item_users).for_each(|n| *n = 0);
-        let is_common = |entry: &&Entry<f32>| raters[entry.column() as usize] > 0;
-        by_user = stage.thin_blocks(&by_user, |block, _| {
-            Ok(block.map_rows(|_, lent, out| out.extend(lent.iter().filter(is_common))))
-        })?;
     }
     let rows = raters.iter().filter(|&&users| users > 0).count();
     stage.count("ROWS", rows as u64);
     stage.produced(rows);
     if let Some(expected) = options.expected_ratings {
-        by_user = stage
-            .thin_blocks(&by_user, |block, task| lend.by_chance(block, &raters, expected, task))?;
+        by_user = stage.thin_blocks(&by_user, |block, task| {
+            Lend { context, options }.by_chance(block, &raters, expected, task)
+        })?;
         raters = stage.count_columns(&by_user)?;
     }
 
@@ -175,5 +196,6 @@ pub(crate) fn run(context: Context, options: &ModelOptions) -> Result<RatingMatr
         by_item: Matrix::new(blocks, by_user.row_count()),
         by_user,
         users: stage.counted("USERS"),
+        whole_lengths: None,
     })
 }

@@ -1,5 +1,6 @@
 //! From one user's rows to their history: sorted by item, with the repeats of each pair merged.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use itemcf_engine::Entry;
@@ -118,7 +119,13 @@ fn merge<'r>(
         Duplicates::Last => {
             // The last maximum wins, so the input's order settles equal times.
             let newest = |read_time: fn(i64) -> i64| {
-                rows.clone().max_by_key(|row| read_time(row.time)).map_or(0.0, rating)
+                let by_rating = |a: f32, b: f32| {
+                    if options.is_unordered { a.total_cmp(&b) } else { Ordering::Equal }
+                };
+                let is_newer = |a: &&Observation, b: &&Observation| {
+                    read_time(a.time).cmp(&read_time(b.time)).then(by_rating(a.rating, b.rating))
+                };
+                rows.clone().max_by(is_newer).map_or(0.0, rating)
             };
             let rating = newest(options.read_time);
             repeats.disputed_pairs +=

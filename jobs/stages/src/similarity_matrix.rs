@@ -11,7 +11,7 @@ use itemcf_engine::{Block, Cut, Entry, Matrix, Result, Stage, StoredBlock, Task,
 use crate::chain::Context;
 use crate::kept::Output;
 use crate::pairwise_similarity::BestPairs;
-use crate::{ModelOptions, NeighborsOf};
+use crate::{ItemIndex, ModelOptions, NeighborsOf};
 
 pub(crate) const NAME: &str = "similarityMatrix";
 
@@ -25,6 +25,22 @@ pub struct SimilarityMatrix {
     are_the_same: bool,
     /// The options that they were made with.
     pub(crate) settings: String,
+}
+
+impl SimilarityMatrix {
+    /// With no `offers`, items offer their own neighbours.
+    pub(crate) fn new(
+        neighbors: Matrix<f32>,
+        offers: Option<Matrix<f32>>,
+        settings: String,
+    ) -> Self {
+        Self {
+            are_the_same: offers.is_none(),
+            offers: offers.unwrap_or_else(|| neighbors.clone()),
+            neighbors,
+            settings,
+        }
+    }
 }
 
 impl Output for SimilarityMatrix {
@@ -135,34 +151,50 @@ impl Offers<'_> {
     }
 }
 
-pub(crate) fn run(
-    context: Context,
+/// Each item's best pairs as its neighbours.
+pub(crate) fn neighbors(
+    stage: &Stage,
+    items: &ItemIndex,
     BestPairs(mut neighbors): BestPairs,
     options: &ModelOptions,
-) -> Result<SimilarityMatrix> {
-    let stage = context.engine.stage(NAME);
-    let _counts = context.items.reserve(context.engine, 16)?;
+) -> Result<Matrix<f32>> {
     if options.measure.rows_sum_to_one() {
         neighbors = stage.rows(neighbors, &scale_to_sum_one)?;
     }
-    let are_weights = options.measure.regression_penalty().is_some();
-    if are_weights {
-        let all = Cut { k: usize::MAX, ties: context.items.ties() };
+    if options.measure.regression_penalty().is_some() {
+        let all = Cut { k: usize::MAX, ties: items.ties() };
         let best_first =
             |_, kept: &[Entry<f32>], out: &mut Vec<_>| all.select(kept.iter().copied(), out);
         neighbors = stage.rows(neighbors, &best_first)?;
     }
     stage.produced(neighbors.entry_count());
+    Ok(neighbors)
+}
 
-    let (k, are_the_same) = (options.neighbors, options.neighbors_of == NeighborsOf::History);
-    let keepers = Cut { k: k.saturating_mul(3), ties: context.items.ties() };
-    let offers = if are_the_same {
-        neighbors.clone()
-    } else {
-        Offers { stage: &stage, keepers, own: (k / 10).max(1), are_weights }.run(&neighbors)?
-    };
-    let [.., settings] = options.by_stage();
-    Ok(SimilarityMatrix { neighbors, offers, are_the_same, settings })
+/// What each item offers, where it is the candidates that keep the neighbours.
+pub(crate) fn turn_round(
+    stage: &Stage,
+    items: &ItemIndex,
+    neighbors: &Matrix<f32>,
+    options: &ModelOptions,
+) -> Result<Matrix<f32>> {
+    let (k, are_weights) = (options.neighbors, options.measure.regression_penalty().is_some());
+    let keepers = Cut { k: k.saturating_mul(3), ties: items.ties() };
+    Offers { stage, keepers, own: (k / 10).max(1), are_weights }.run(neighbors)
+}
+
+pub(crate) fn run(
+    Context { engine, items, .. }: Context,
+    best: BestPairs,
+    options: &ModelOptions,
+) -> Result<SimilarityMatrix> {
+    let (stage, _counts) = (engine.stage(NAME), items.reserve(engine, 16)?);
+    let (neighbors, [.., settings]) =
+        (neighbors(&stage, items, best, options)?, options.by_stage());
+    let offers = (options.neighbors_of == NeighborsOf::Candidate)
+        .then(|| turn_round(&stage, items, &neighbors, options))
+        .transpose()?;
+    Ok(SimilarityMatrix::new(neighbors, offers, settings))
 }
 
 fn scale_to_sum_one(_item: u32, neighbors: &[Entry<f32>], out: &mut Vec<Entry<f32>>) {

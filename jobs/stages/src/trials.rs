@@ -71,7 +71,7 @@ impl<'c> Trials<'c> {
             None => rating_matrix::run(context, &variants[0])?,
         };
         self.ratings.insert(third, ratings.clone());
-        let (weights, other_norms) = weights::run_for_all(context, ratings, variants)?;
+        let (weights, other_norms) = weights::run_for_all(context, ratings, variants, None)?;
         crate::chain::best_pairs(context, weights, other_norms, variants)
     }
 }

@@ -124,11 +124,11 @@ impl Reducer<Observation> for ToVectors<'_> {
 }
 
 /// Sorts each map task's rows by user, and gives their items the numbers from stage 1.
-fn sort(
+pub(crate) fn sort(
     stage: &Stage,
     rows: Vec<Rows>,
     items: &ItemIndex,
-    order: IdOrder,
+    order: &impl KeyOrder,
 ) -> Result<Vec<Run<Observation>>> {
     let _dictionary =
         items.reserve(stage.engine(), 72 + items.ids().byte_count() / items.ids().len().max(1))?;
@@ -143,7 +143,7 @@ fn sort(
             .values_mut()
             .iter_mut()
             .for_each(|row| row.item_code = numbers[row.item_code as usize]);
-        stage.sort(by_user, &order)
+        stage.sort(by_user, order)
     })
 }
 
@@ -154,10 +154,20 @@ pub(crate) fn run(
     options: &HistoryOptions,
 ) -> Result<Vec<UserVectors>> {
     let stage = engine.stage(NAME);
-    let (order, views) =
-        (IdOrder::of_all(rows.iter().map(|rows| rows.user_order)), &options.views());
-    let runs = sort(&stage, rows, items, order)?;
+    let order = IdOrder::of_all(rows.iter().map(|rows| rows.user_order));
+    let sets = reduce(&stage, sort(&stage, rows, items, &order)?, items, order, options)?;
+    let numbers = locality::regroup(&stage, items, sets[0].ratings())?.unwrap_or_default();
+    sets.into_iter().map(|set| set.numbered_by(&stage, &numbers)).collect()
+}
 
+pub(crate) fn reduce(
+    stage: &Stage,
+    runs: Vec<Run<Observation>>,
+    items: &ItemIndex,
+    order: IdOrder,
+    options: &HistoryOptions,
+) -> Result<Vec<UserVectors>> {
+    let (engine, views) = (stage.engine(), &options.views());
     let mut users = UserVectors::without_ids(Matrix::new(Vec::new(), 0), order);
     let mut found = vec![(Vec::new(), Vec::new(), Repeats::default()); views.len()];
     let (mut count, mut sizes) = (0, items.sizes);
@@ -178,29 +188,17 @@ pub(crate) fn run(
                     presence.extend(piece.presence.map(store).transpose()?);
                 }
             }
-            if count > first { users.push_ids(&stage, ids) } else { Ok(()) }
+            if count > first { users.push_ids(stage, ids) } else { Ok(()) }
         },
     )?;
     sizes.most_users = sizes.most_users.min(count as usize);
     users._longest_row = Some(sizes.reserve_longest_row(engine)?.into());
 
-    let (columns, mut all) = (items.count(), Vec::new());
-    let mut numbers = None;
-    for ((ratings, presence, repeats), view) in found.into_iter().zip(views) {
-        let ratings = Matrix::new(ratings, columns);
-        if all.is_empty() {
-            numbers = locality::regroup(&stage, items, &ratings)?;
-        }
-        let renumbered = |matrix| match &numbers {
-            Some(numbers) => {
-                locality::renumber(&stage, matrix, |item| Some(numbers[item as usize]))
-            }
-            None => Ok(matrix),
-        };
-        let mut set = users.with_ratings(renumbered(ratings)?);
-        set.presence = view.fade.map(|_| renumbered(Matrix::new(presence, columns))).transpose()?;
-        set.repeats = repeats;
-        all.push(set);
-    }
-    Ok(all)
+    let set = |((ratings, presence, repeats), view): (_, &View)| {
+        let mut set = users.with_ratings(Matrix::new(ratings, items.count()));
+        (set.presence, set.repeats) =
+            (view.fade.map(|_| Matrix::new(presence, items.count())), repeats);
+        set
+    };
+    Ok(found.into_iter().zip(views).map(set).collect())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use itemcf_engine::archive::{Reader, Writer};
-use itemcf_engine::{Entry, Matrix, Plain, Result, Stage, storable_fields};
+use itemcf_engine::{Block, Entry, Matrix, Plain, Result, Stage, storable_fields};
 
 use crate::ModelOptions;
 use crate::chain::Context;
@@ -142,30 +142,40 @@ impl Weigher<'_> {
                 squares[item as usize].store(sum, Relaxed);
             },
         )?;
-        let by_user =
-            self.stage.rows(ratings.by_user, &|_, history: &[Entry<f32>], out: &mut Vec<_>| {
+        let by_user = self.stage.rows(
+            ratings.by_user,
+            &|user, history: &[Entry<f32>], out: &mut Vec<_>| {
+                let length = ratings
+                    .whole_lengths
+                    .as_ref()
+                    .map_or(history.len(), |all| all[user as usize] as usize);
                 self.weigh(
                     history,
                     |rating| *rating,
                     |rating, weight| {
                         out.push(Entry::new(
                             rating.column(),
-                            factors(rating.column(), history.len(), weight).1,
+                            factors(rating.column(), length, weight).1,
                         ));
                     },
                 );
-            })?;
+            },
+        )?;
         Ok((by_item, by_user, squares.into_iter().map(AtomicI64::into_inner).collect()))
     }
 
-    /// Chooses the arithmetic that the weights allow. In the place of its norm, each item has its
-    /// sum with itself.
-    fn run(&self, ratings: RatingMatrix, data: DataStats) -> Result<Weights> {
-        let spreads = self.stage.summarize_rows(&ratings.by_item, |item, raters| {
+    fn spreads(&self, by_item: &Matrix<Rated>) -> Result<Vec<Spread>> {
+        self.stage.summarize_rows(by_item, |item, raters| {
             let mut spread = Spread::default();
             self.weigh(raters, rating_of(item), |_, weight| spread.add(weight));
             spread
-        })?;
+        })
+    }
+
+    /// Chooses the arithmetic that these weights and `others` allow. In the place of its norm, each
+    /// item has its sum with itself.
+    fn run(&self, ratings: RatingMatrix, data: DataStats, others: Spread) -> Result<Weights> {
+        let spreads = self.spreads(&ratings.by_item)?;
         // A length that no user has takes the weight of one that some user has, so sets no bound.
         let mut by_length = Vec::new();
         for &(length, _) in &data.history_lengths {
@@ -173,7 +183,7 @@ impl Weigher<'_> {
         }
         let (heaviest, user_scale) =
             (by_length.iter().copied().fold(0.0, f64::max), fixed_point::user_scale(&by_length));
-        let all = spreads.iter().copied().fold(Spread::default(), Spread::merge);
+        let all = spreads.iter().copied().fold(others, Spread::merge);
 
         let (by_item, by_user, squares, units) = if let Some(scale) =
             all.byte_scale(heaviest * user_scale)
@@ -215,25 +225,63 @@ fn rating_of(item: u32) -> impl Fn(&Entry<Rated>) -> Entry<f32> {
     move |rater| Entry::new(item, rater.value().rating)
 }
 
+/// What must be known of all the items, where only some are weighed.
+pub(crate) struct Whole {
+    pub data: DataStats,
+    pub spread: Spread,
+    pub are_presence: bool,
+}
+
+pub(crate) fn item_stats(
+    stage: &Stage,
+    by_item: &Matrix<Rated>,
+    are_presence: bool,
+) -> Result<Vec<ItemStats>> {
+    stage.summarize_rows(by_item, |_, raters| {
+        ItemStats::of(raters.iter().map(|r| r.value().rating), are_presence)
+    })
+}
+
+/// The bounds on some items' weights.
+pub(crate) fn spread(
+    stage: &Stage,
+    by_item: &Matrix<Rated>,
+    (options, data): (&ModelOptions, &DataStats),
+    are_presence: bool,
+) -> Result<Spread> {
+    let (measure, items) =
+        (options.prepared_measure(data), item_stats(stage, by_item, are_presence)?);
+    let spreads =
+        Weigher { stage, measure: &*measure, items: &items, are_presence }.spreads(by_item)?;
+    Ok(spreads.into_iter().fold(Spread::default(), Spread::merge))
+}
+
 /// The weights of variants that have the same sums, with the first one's norms, and the others' norms.
 pub(crate) fn run_for_all(
     context: Context,
     ratings: RatingMatrix,
     variants: &[ModelOptions],
+    whole: Option<Whole>,
 ) -> Result<(Weights, Vec<Vec<f64>>)> {
     let stage = context.engine.stage(NAME);
     let _tables = context.items.reserve(context.engine, 72 + 8 * variants.len())?;
-    let are_presence = context.users.presence_for(&*variants[0].measure).is_some();
-    let items = stage.summarize_rows(&ratings.by_item, |_, raters| {
-        ItemStats::of(raters.iter().map(|r| r.value().rating), are_presence)
-    })?;
-    let lengths = stage.summarize_blocks(&ratings.by_user, |block| {
-        DataStats::count_lengths(block.rows().map(|(_, row)| row.len() as u32))
-    })?;
-    let data = DataStats::of(ratings.users, &items, lengths.into_iter().flatten());
+    let has_faded = context.users.has_faded();
+    let are_presence =
+        whole.as_ref().map_or(variants[0].takes_presence(has_faded), |whole| whole.are_presence);
+    let items = item_stats(&stage, &ratings.by_item, are_presence)?;
+    let (data, others) = match whole {
+        Some(Whole { data, spread, .. }) => (data, spread),
+        None => {
+            let count = |block: &Block<f32>| {
+                DataStats::count_lengths(block.rows().map(|(_, row)| row.len() as u32))
+            };
+            let lengths = stage.summarize_blocks(&ratings.by_user, count)?;
+            (DataStats::of(ratings.users, &items, lengths.into_iter().flatten()), Spread::default())
+        }
+    };
     let measures: Vec<_> = variants.iter().map(|options| options.prepared_measure(&data)).collect();
     let weigher = Weigher { stage: &stage, measure: &*measures[0], items: &items, are_presence };
-    let weights = weigher.run(ratings, data)?;
+    let weights = weigher.run(ratings, data, others)?;
     stage.produced(weights.by_item.entry_count());
     let norms_of = |measure: &Arc<dyn Similarity>| {
         items
@@ -252,5 +300,5 @@ pub(crate) fn run(
     ratings: RatingMatrix,
     options: &ModelOptions,
 ) -> Result<Weights> {
-    run_for_all(context, ratings, std::slice::from_ref(options)).map(|(weights, _)| weights)
+    run_for_all(context, ratings, std::slice::from_ref(options), None).map(|(weights, _)| weights)
 }

@@ -137,3 +137,9 @@ pub(crate) struct Text {
     pub stored: Vec<Stored<Vec<u8>>>,
     pub last: Vec<u8>,
 }
+
+impl Text {
+    pub fn chunks(self) -> impl Iterator<Item = Result<Vec<u8>>> {
+        self.stored.into_iter().map(|chunk| chunk.take()).chain([Ok(self.last)])
+    }
+}

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use itemcf_formats::table::{Batch, Position, Split, Table, TableOptions, Wanted};
-use itemcf_formats::{Error as FileError, Listing, Source, quoted};
+use itemcf_formats::table::{Batch, Position, Split, Splits, Table, TableOptions, Wanted};
+use itemcf_formats::{Error as FileError, Listing, Share, Source, quoted};
 
 use crate::{Error, Result};
 
@@ -46,15 +46,54 @@ impl Input<'_> {
         split_bytes: usize,
         in_order: bool,
     ) -> impl Iterator<Item = Result<InputSplit, FileError>> {
-        self.listing().open_each(move |source| {
-            let Some((table, column)) = self.open(source)? else { return Ok(None) };
-            let (source, is_table) = (Arc::new(source.clone()), matches!(self, Self::Column(..)));
-            let splits =
-                table.splits(&[Wanted { column, as_numbers: false }], split_bytes, in_order);
-            Ok(Some(splits.map(move |split| {
-                Ok(InputSplit { split: split?, source: Arc::clone(&source), is_table })
-            })))
-        })
+        self.listing().open_each(move |source| self.open_splits(source, split_bytes, in_order))
+    }
+
+    /// Every file, to be dealt out to tasks on other machines.
+    pub(crate) fn shares(&self, split_bytes: usize) -> Result<Vec<Share>, FileError> {
+        let share = |source| {
+            let splits = self.cut(source, split_bytes, false)?;
+            Share::new(source, None, splits.and_then(Splits::count_apart))
+        };
+        self.listing().sources().iter().map(share).collect()
+    }
+
+    /// The splits of one share, or an error in their place.
+    pub(crate) fn splits_of(
+        &self,
+        share: &Share,
+        source: &Source,
+        split_bytes: usize,
+    ) -> impl Iterator<Item = Result<InputSplit, FileError>> + use<> {
+        let opened = self.open_splits(source, split_bytes, false);
+        let (splits, error) = opened.map_or_else(|e| (None, Some(Err(e))), |s| (s, None));
+        share.pick(splits.into_iter().flatten()).chain(error)
+    }
+
+    fn open_splits(
+        &self,
+        source: &Source,
+        split_bytes: usize,
+        in_order: bool,
+    ) -> Result<Option<impl Iterator<Item = Result<InputSplit, FileError>> + use<>>, FileError>
+    {
+        let (shared, is_table) = (Arc::new(source.clone()), matches!(self, Self::Column(..)));
+        let own = move |split: Result<_, _>| {
+            Ok(InputSplit { split: split?, source: Arc::clone(&shared), is_table })
+        };
+        Ok(self.cut(source, split_bytes, in_order)?.map(|splits| splits.map(own)))
+    }
+
+    fn cut(
+        &self,
+        source: &Source,
+        split_bytes: usize,
+        in_order: bool,
+    ) -> Result<Option<Splits>, FileError> {
+        let cut = |(table, column): (Table, _)| {
+            table.splits(&[Wanted { column, as_numbers: false }], split_bytes, in_order)
+        };
+        Ok(self.open(source)?.map(cut))
     }
 
     fn open(&self, source: &Source) -> Result<Option<(Table, usize)>, FileError> {

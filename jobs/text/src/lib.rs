@@ -3,6 +3,7 @@
 //! Implement [`Job`], and hand it to [`run`]. `examples/` has a word count, a top-N per key by
 //! secondary sort, and a reduce-side join. [`WordCount`] and [`CountValues`] are jobs like those.
 
+pub mod cluster;
 mod context;
 mod convert;
 mod count;

@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use itemcf_engine::shuffle::{Combiner, Groups, KeyOrder, Mapper, Reducer, Spiller};
+use itemcf_engine::shuffle::{Combiner, Groups, KeyOrder, Mapper, Reducer, Run, Spiller};
 use itemcf_engine::{Stage, Task};
 use itemcf_formats::commit::{OutFile, Outlet, PartFiles};
-use itemcf_formats::{Codec, Error as FileError, ErrorKind};
+use itemcf_formats::{Codec, Error as FileError, ErrorKind, Listing};
 
 use crate::context::{GroupValues, Text};
 use crate::input::InputSplit;
@@ -42,49 +42,58 @@ pub fn run_on(
     settings: &Settings,
 ) -> Result<Counters> {
     let stage = engine.stage("job");
-    let runner = Runner { order: Order(job, settings.reducers), stage: &stage, settings };
-    let files = outlet.parts(
-        if settings.reducers == 0 { 'm' } else { 'r' },
-        None,
-        settings.codec,
-        engine.threads(),
-    );
-    let mut parts = Parts { files, stage: &stage, open: None };
+    let (runner, mut parts) =
+        (Runner::new(job, &stage, settings), Parts::new(&stage, outlet, settings));
     let split_bytes = engine.split_bytes(input.listing().bytes());
     if settings.reducers == 0 {
         // Lines cannot lie across splits, and rows are read in order, so nothing is written twice.
         let splits = input
             .splits(split_bytes.min(engine.task_bytes() / 4), matches!(input, Input::Column(..)));
-        stage.stream_tasks(
-            splits,
-            || (),
-            |(), split, task| runner.map_only(split, task),
-            |text| parts.append(0, text),
-        )?;
+        runner.map_alone(splits, |text| parts.append(0, text))?;
     } else {
         let is_across_splits = |error: &Error| matches!(error, Error::Job(error) if error.downcast_ref::<FileError>().is_some_and(|e| e.kind() == ErrorKind::RowAcrossSplits));
         let runs = input.listing().read_apart(is_across_splits, |in_order| {
             stage.reset_counters();
-            stage.map(&runner, &runner.order, input.splits(split_bytes, in_order))
+            runner.map_to_runs(input.splits(split_bytes, in_order))
         })?;
         stage.reduce(&runner, runs, |part, text| parts.append(part, text))?;
     }
-    parts.finish(settings.reducers.max(1))?;
-    stage.count(
-        "BYTES_READ",
-        input.listing().sources().iter().filter_map(|source| source.length()).sum(),
-    );
+    parts.finish(settings, input.listing())?;
     drop(stage);
     Ok(engine.take_reports().pop().map(|report| report.counters).unwrap_or_default())
 }
 
-struct Runner<'r, J> {
+pub(crate) struct Runner<'r, J> {
     order: Order<'r, J>,
     stage: &'r Stage<'r>,
     settings: &'r Settings,
 }
 
-impl<J: Job> Runner<'_, J> {
+impl<'r, J: Job> Runner<'r, J> {
+    pub fn new(job: &'r J, stage: &'r Stage<'r>, settings: &'r Settings) -> Self {
+        Self { order: Order(job, settings.reducers), stage, settings }
+    }
+
+    pub fn map_to_runs(
+        &self,
+        splits: impl Iterator<Item = Result<InputSplit, FileError>> + Send,
+    ) -> Result<Vec<Run<J::Value>>> {
+        self.stage.map(self, &self.order, splits)
+    }
+
+    pub fn map_alone(
+        &self,
+        splits: impl Iterator<Item = Result<InputSplit, FileError>> + Send,
+        deliver: impl FnMut(Text) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.stage.stream_tasks(
+            splits,
+            || (),
+            |(), split, task| self.map_only(split, task),
+            deliver,
+        )
+    }
+
     /// Maps every record of a split, and calls `take` whenever some pairs have gathered.
     fn map_split(
         &self,
@@ -170,16 +179,22 @@ impl<J: Job> Reducer<J::Value> for Runner<'_, J> {
 }
 
 /// Writes the parts one after another. Those that get nothing are written too, empty.
-struct Parts<'p> {
+pub(crate) struct Parts<'p> {
     files: PartFiles<'p>,
     stage: &'p Stage<'p>,
     open: Option<OutFile>,
 }
 
-impl Parts<'_> {
-    fn append(&mut self, part: usize, Text { stored, last }: Text) -> Result<()> {
+impl<'p> Parts<'p> {
+    pub fn new(stage: &'p Stage<'p>, outlet: &'p mut Outlet, settings: &Settings) -> Self {
+        let side = if settings.reducers == 0 { 'm' } else { 'r' };
+        let files = outlet.parts(side, None, settings.codec, stage.engine().threads());
+        Self { files, stage, open: None }
+    }
+
+    pub fn append(&mut self, part: usize, text: Text) -> Result<()> {
         self.start_up_to(part + 1).map_err(Error::job)?;
-        for chunk in stored.into_iter().map(|chunk| chunk.take()).chain([Ok(last)]) {
+        for chunk in text.chunks() {
             let chunk = chunk?;
             self.stage.count("BYTES_WRITTEN", chunk.len() as u64);
             let written = self.open.iter_mut().try_for_each(|file| file.write_all(&chunk));
@@ -188,8 +203,10 @@ impl Parts<'_> {
         Ok(())
     }
 
-    fn finish(mut self, parts: usize) -> Result<()> {
-        self.start_up_to(parts).and_then(|()| self.close()).map_err(Error::job)
+    pub fn finish(mut self, settings: &Settings, input: &Listing) -> Result<()> {
+        self.stage
+            .count("BYTES_READ", input.sources().iter().filter_map(|source| source.length()).sum());
+        self.start_up_to(settings.reducers.max(1)).and_then(|()| self.close()).map_err(Error::job)
     }
 
     fn start_up_to(&mut self, parts: usize) -> Result<(), FileError> {

@@ -1,5 +1,7 @@
 //! Refusing options that the other ones leave no use for.
 
+use std::path::PathBuf;
+
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
@@ -27,6 +29,33 @@ impl<'g> Given<'g> {
             self.matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine)
         };
         self.command.get_arguments().filter(is_given)
+    }
+
+    /// The options as flags, without those that only this machine can follow.
+    pub fn portable_flags(&self) -> Vec<String> {
+        let is_local = |arg: &Arg| {
+            let is_path =
+                arg.get_value_parser().type_id() == clap::value_parser!(PathBuf).type_id();
+            is_path || arg.get_id() == "memory"
+        };
+        let mut flags = vec!["--input=-".to_owned(), "--output=-".to_owned()];
+        for arg in self.options().filter(|arg| !is_local(arg)) {
+            let (name, values) =
+                (arg.get_long().unwrap_or_default(), self.matches.get_raw(arg.get_id().as_str()));
+            if arg.get_action().takes_values() {
+                flags.extend(
+                    values
+                        .into_iter()
+                        .flatten()
+                        .map(|value| format!("--{name}={}", value.display())),
+                );
+            } else {
+                flags.push(format!("--{name}"));
+            }
+        }
+        let command =
+            ["similar", "train"].into_iter().find(|&name| name == self.command.get_name());
+        command.map(String::from).into_iter().chain(flags).collect()
     }
 
     pub fn refuse(&self, ids: &[&str], why: &str) -> Result<()> {

@@ -7,6 +7,7 @@ use clap::{Args, Command};
 pub use toml::Value;
 
 use super::accuracy::{EvaluateArgs, TuneArgs};
+use super::commands::{MainArgs, SimilarArgs, TrainArgs};
 use super::config;
 use super::given::Given;
 use super::lists::{ListArgs, StockArgs, TopArgs};
@@ -35,12 +36,22 @@ pub enum Keyword {
 }
 
 /// Where a job keeps a filter.
-enum Slot<'j> {
+pub(in crate::cli) enum Slot<'j> {
     Ids(&'j mut Option<IdList>),
     Pairs(&'j mut Option<PairList>),
 }
 
-fn slot<'j>(job: &'j mut Job, name: &str) -> Option<Slot<'j>> {
+pub(in crate::cli) const FILTERS: [&str; 7] = [
+    "ignore_users",
+    "ignore_items",
+    "only_users",
+    "only_items",
+    "exclude_items",
+    "only_pairs",
+    "exclude_pairs",
+];
+
+pub(in crate::cli) fn slot<'j>(job: &'j mut Job, name: &str) -> Option<Slot<'j>> {
     Some(match name {
         "ignore_users" => Slot::Ids(&mut job.reading.ignore_users),
         "ignore_items" => Slot::Ids(&mut job.reading.ignore_items),
@@ -126,6 +137,34 @@ impl Keywords {
         let keywords = self.with_input(inputs);
         let tune = keywords.parse_with("tune", TuneArgs::into_job)?;
         Ok(TuneJob { job: keywords.finish(tune.job)?, ..tune })
+    }
+
+    /// For `recommend`, `similar` or `train` on a cluster. Only a model is written.
+    pub(in crate::cli) fn for_cluster(mut self, call: &str, inputs: &[PathBuf]) -> Result<Job> {
+        let paths = inputs.iter().map(|path| Value::from(path.display().to_string())).collect();
+        self.0.push(("input".into(), Keyword::Value(Value::Array(paths))));
+        if call != "train" {
+            if self.0.iter().any(|(name, _)| ["output", "o"].contains(&name.as_str())) {
+                return Err(Error::Options(format!(
+                    "{call}() gives a DataFrame, and takes no output"
+                )));
+            }
+            self.0.push(("output".into(), Keyword::Value("-".into())));
+        }
+        let portable = |job: Result<Job>, given: &Given| {
+            Ok(Job { portable_flags: given.portable_flags(), ..job? })
+        };
+        let job = match call {
+            "train" => {
+                self.parse_with("train", |args: TrainArgs, given| portable(args.into_job(), given))
+            }
+            "similar" => self.parse_with("similar", |args: SimilarArgs, given| {
+                portable(args.into_job(given), given)
+            }),
+            _ => self
+                .parse_with("recommend", |args: MainArgs, given| portable(args.into_job(), given)),
+        };
+        self.finish(job?)
     }
 
     /// The commands want an input's name, though the call has the input itself.

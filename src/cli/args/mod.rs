@@ -138,5 +138,5 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Action> {
         Some(Command::Cat { paths }) => return Ok(Action::Cat(paths)),
     };
     job.check_settings(&job.recommender)?;
-    Ok(Action::Recommender(Box::new(job)))
+    Ok(Action::Recommender(Box::new(Job { portable_flags: given.portable_flags(), ..job })))
 }

@@ -27,6 +27,12 @@ impl<V> MapOutput<V> {
         &self.keys
     }
 
+    /// The keys of about so many records, evenly spread.
+    pub fn sample_keys(&self, records: usize) -> Texts {
+        self.keys
+            .pick(self.codes.iter().copied().step_by(self.codes.len().div_ceil(records).max(1)))
+    }
+
     /// The values, in the order emitted.
     pub fn values(&self) -> &[V] {
         &self.values

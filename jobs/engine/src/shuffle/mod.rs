@@ -11,6 +11,7 @@ mod groups;
 mod merge;
 mod order;
 mod ranges;
+mod rearrange;
 mod run;
 
 pub use dense::{DenseEmitter, DenseShuffle, KeyRanges};

@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use super::{KeyOrder, MapOutput, Value};
+use crate::archive::{Reader, Writer};
 use crate::prefetch::prefetch;
 use crate::{Result, Stage, Storable, Stored, Texts, storable_fields};
 
@@ -34,6 +35,7 @@ impl<V> Page<V> {
 }
 
 /// What stays in memory of a page.
+#[derive(Clone)]
 pub(super) struct PageHandle<V> {
     pub partition: usize,
     pub first_key: Box<[u8]>,
@@ -48,6 +50,20 @@ pub struct Run<V>(pub(super) Vec<PageHandle<V>>);
 impl<V> Run<V> {
     pub(super) fn record_count(&self) -> usize {
         self.0.iter().map(|page| page.records).sum()
+    }
+}
+
+impl<V: Value> Run<V> {
+    /// Each partition that has records, and those as a run of their own.
+    pub fn partitions(&self) -> impl Iterator<Item = (u32, Self)> {
+        let pieces = self.0.chunk_by(|a, b| a.partition == b.partition);
+        pieces.map(|pages| (pages[0].partition as u32, Self(pages.to_vec())))
+    }
+
+    /// Writes a run of one partition, for [`Stage::restore_run`].
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&Vec::from_iter(self.0.iter().map(|page| page.bytes)))?;
+        self.0.iter().try_for_each(|page| out.put(&*page.page.load()?))
     }
 }
 
@@ -128,6 +144,16 @@ impl<'s, V: Value> RunWriter<'s, V> {
 }
 
 impl Stage<'_> {
+    /// Reads a run back, as one of partition 0.
+    pub fn restore_run<V: Value>(&self, input: &mut Reader) -> Result<Run<V>> {
+        let pages = input.get::<Vec<usize>>()?.into_iter().map(|bytes| {
+            let page: Page<V> = input.get()?;
+            let (first_key, records) = (page.keys.get(0).into(), page.values.len());
+            Ok(PageHandle { partition: 0, first_key, records, bytes, page: self.store(page)? })
+        });
+        pages.collect::<Result<_>>().map(Run)
+    }
+
     /// Sorts what an emitter took, inside a task.
     pub fn sort<V: Value>(&self, output: MapOutput<V>, order: &impl KeyOrder) -> Result<Run<V>> {
         let MapOutput { keys, mut codes, mut values } = output;

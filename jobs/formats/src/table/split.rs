@@ -55,6 +55,12 @@ impl Splits {
         };
         Self { pieces: Some(pieces), constants }
     }
+
+    /// Their number, if each can be found without reading those before it.
+    pub fn count_apart(self) -> Option<usize> {
+        let are_in_order = matches!(&self.pieces, Some(Pieces::Text(text)) if text.are_in_order());
+        (!are_in_order).then(|| self.count())
+    }
 }
 
 impl Iterator for Splits {

@@ -92,6 +92,10 @@ impl Pieces {
         Self { shared, split_bytes: split_bytes.max(1), line: Some(line), rest }
     }
 
+    pub fn are_in_order(&self) -> bool {
+        matches!(self.rest, Rest::Chunks { .. })
+    }
+
     pub fn next_piece(&mut self) -> Result<Option<(Piece, Position)>> {
         let Shared { source, layout, .. } = &*self.shared;
         let line = self.line.take();

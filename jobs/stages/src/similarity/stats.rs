@@ -16,6 +16,8 @@ pub struct ItemStats {
     pub presence: f64,
 }
 
+storable_fields!((ItemStats) { users, rating_sum, presence });
+
 impl ItemStats {
     pub(crate) fn of(
         ratings: impl ExactSizeIterator<Item = f32> + Clone,
