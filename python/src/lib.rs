@@ -2,6 +2,7 @@
 
 mod answer;
 mod arrow;
+mod cluster;
 mod errors;
 mod ids;
 mod inputs;
@@ -90,6 +91,8 @@ mod _native {
 
     #[pymodule_export]
     use super::answer::Recommendations;
+    #[pymodule_export]
+    use super::cluster::{Task, cluster_command, cluster_lists, cluster_train};
     #[pymodule_export]
     use super::errors::{DataWarning, UnknownItemError, UnknownUserError};
     #[pymodule_export]

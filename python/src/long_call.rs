@@ -40,9 +40,13 @@ pub fn run<T: Send + 'static>(
         Ok(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
     let (result, warnings) = outcome.map_err(exception)?;
+    warn(py, warnings).map(|()| result)
+}
+
+pub fn warn(py: Python, warnings: Vec<String>) -> PyResult<()> {
     for warning in warnings {
         let text = CString::new(warning.replace('\0', "\\0"))?;
         PyErr::warn(py, &py.get_type::<DataWarning>(), &text, 1)?;
     }
-    Ok(result)
+    Ok(())
 }

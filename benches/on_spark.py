@@ -1,0 +1,157 @@
+"""Time itemcf on Spark beside Spark SQL and MLlib, or measure what it shuffles.
+
+    on_spark.py time BINARY DIR [SET ...]       the job, on two executors of one core each
+    on_spark.py shuffle BINARY DIR [SET ...]    bytes sent, for three numbers of groups and tiles
+
+A set is `movies` or `shop` with a scale, such as `movies:0.02`. The job is cosine with 100
+neighbours and lists of 10, from CSV to CSV. Spark's start and a first small job are left out.
+It needs the itemcf package with its `spark` extra.
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pyspark
+from pyspark.sql import DataFrame, SparkSession
+
+import inputs
+import timing
+from itemcf import _native
+from itemcf.spark._rounds import Rounds
+
+JOB = ["--similarity=cosine", "--max-user-items=0", "--quiet", "--format=csv"]
+
+# Each pair is summed once, the weights are scaled before the join, and both cuts are window
+# limits, which Spark applies before their shuffles.
+NEIGHBORS = """
+WITH norms AS (SELECT item, sqrt(sum(rating * rating)) AS norm FROM ratings GROUP BY item),
+weights AS (SELECT /*+ BROADCAST(norms) */ user, item, rating / norm AS weight
+            FROM ratings JOIN norms USING (item)),
+pairs AS (SELECT a.item AS a, b.item AS b, sum(a.weight * b.weight) AS similarity
+          FROM weights a JOIN weights b ON a.user = b.user AND a.item < b.item GROUP BY 1, 2),
+both_ways AS (SELECT stack(2, a, b, b, a) AS (item, other), similarity FROM pairs)
+SELECT item, other, similarity FROM both_ways
+QUALIFY row_number() OVER (PARTITION BY item ORDER BY similarity DESC, other) <= 100"""
+LISTS = """
+WITH scores AS (SELECT /*+ SHUFFLE_HASH(neighbors) */ user, other AS item,
+                       sum(rating * similarity) AS score
+                FROM ratings JOIN neighbors USING (item) GROUP BY 1, 2)
+SELECT user, item, score FROM scores ANTI JOIN ratings USING (user, item)
+QUALIFY row_number() OVER (PARTITION BY user ORDER BY score DESC, item) <= 10"""
+
+
+def read(spark: SparkSession, data: Path) -> DataFrame:
+    columns = "user int, item int, rating float, time long"
+    return spark.read.csv(str(data), schema=columns).drop("time")
+
+
+def with_sql(spark: SparkSession, data: Path, output: Path) -> None:
+    ratings = read(spark, data).repartition("user").cache()
+    ratings.createOrReplaceTempView("ratings")
+    spark.sql(NEIGHBORS).createOrReplaceTempView("neighbors")
+    spark.sql(LISTS).write.csv(str(output))
+    ratings.unpersist()
+
+
+def with_mllib(spark: SparkSession, data: Path) -> None:
+    """All the similarities, uncut. No row passes through Python."""
+    from pyspark.mllib.linalg.distributed import CoordinateMatrix
+
+    entries = read(spark, data).selectExpr("long(user)", "long(item)", "double(rating)")
+    wrap = spark.sparkContext._jvm.org.apache.spark.mllib.api.python.PythonMLLibAPI()  # type: ignore[union-attr]
+    matrix = CoordinateMatrix(wrap.createCoordinateMatrix(entries._jdf, 0, 0))
+    matrix.toRowMatrix().columnSimilarities()._java_matrix_wrapper._java_model.entries().count()
+
+
+def with_itemcf(rounds: Rounds, *arguments: str) -> None:
+    if _native.cluster_command(rounds, [*arguments, *JOB]) != 0:
+        sys.exit("itemcf failed")
+
+
+def seconds(work: Callable[..., None], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def total_score(spark: SparkSession, folder: Path, header: bool) -> float:
+    rows = spark.read.csv(f"{folder}/part-*", header=header)
+    return float(rows.selectExpr(f"sum(double({rows.columns[2]}))").collect()[0][0])
+
+
+def compare(spark: SparkSession, args: argparse.Namespace, data: Path, folder: Path) -> str:
+    job, ours, theirs = f"--input={data}", folder / "ours", folder / "theirs"
+    alone = timing.run([args.binary, job, f"--output={folder}/alone", "--threads=2", *JOB]).seconds
+    whole = seconds(with_itemcf, Rounds(spark), job, f"--output={ours}")
+    if args.no_peers:
+        return f"{whole:.1f} | {whole / alone:.1f} | | |"
+    sql = seconds(with_sql, spark, data, theirs)
+    # Ties at the neighbour cut may fall differently, so the lists are compared by their scores.
+    if abs(total_score(spark, ours, True) / total_score(spark, theirs, False) - 1) > 0.01:
+        sys.exit("the scores differ from Spark SQL's")
+    first_six = seconds(with_itemcf, Rounds(spark), "similar", job, f"--output={folder}/similar")
+    mllib = seconds(with_mllib, spark, data)
+    return f"{whole:.1f} | {whole / alone:.1f} | {sql / whole:.1f} | {mllib / first_six:.1f} |"
+
+
+def shuffled(spark: SparkSession, data: Path, folder: Path, pieces: int) -> str:
+    rounds, summary = Rounds(spark), folder / "summary.json"
+    for name in ("groups", "tiles"):
+        rounds.settings.set(f"spark.itemcf.{name}", str(pieces))
+    with_itemcf(rounds, f"--input={data}", f"--output={folder}/lists", f"--summary={summary}")
+    report = json.loads(summary.read_text())
+    sent, pairs = (
+        sum(stage["counters"].get(name, 0) for stage in report["stages"])
+        for name in ("SENT_BYTES", "COOCCURRENCES")
+    )
+    return f"{report['read']['used'] / 1e6:.1f} | {pairs / 1e6:,.0f} | {sent / 1e6:,.0f} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("what", choices=["time", "shuffle"])
+    parser.add_argument("binary")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sets", nargs="*", default=["movies:0.02", "shop:0.05"])
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--no-peers", action="store_true", help="for sets that they cannot do")
+    args = parser.parse_intermixed_args()
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    os.environ["SPARK_HOME"] = pyspark.__path__[0]
+    settings: dict[str, str | int | float | bool | None] = {
+        "spark.executor.memory": "4g",
+        "spark.executor.memoryOverhead": "4g",
+        "spark.sql.shuffle.partitions": 16,
+        "spark.ui.showConsoleProgress": False,
+    }
+    builder = SparkSession.builder.master("local-cluster[2,1,4096]").config(map=settings)
+    with builder.getOrCreate() as spark, tempfile.TemporaryDirectory(dir=args.data) as scratch:
+        small = inputs.generate(inputs.Generated("shop", 0.001, args.seed), args.data)
+        with_itemcf(Rounds(spark), f"--input={small}", f"--output={scratch}/first")
+        if args.what == "shuffle":
+            print("| Data | Groups and tiles | Ratings, 10^6 | Item pairs, 10^6 | MB sent |")
+        else:
+            with_sql(spark, small, Path(scratch, "first-sql"))
+            print("| Data | Seconds | Over one machine | Spark SQL / itemcf | MLlib / similar |")
+        print("| --- | ---: | ---: | ---: | ---: |")
+        for number, name in enumerate(args.sets):
+            folder = Path(scratch, str(number))
+            folder.mkdir()
+            data = inputs.prepare(inputs.parse(name, args.seed), args.data, folder)
+            if args.what == "time":
+                print(f"| {name} | {compare(spark, args, data, folder)}", flush=True)
+                continue
+            for pieces in (2, 4, 8):
+                print(f"| {name} | {pieces} | {shuffled(spark, data, folder, pieces)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
