@@ -142,12 +142,11 @@ impl Task {
 /// A failure for the driver, or the error again if it may pass.
 fn lasting(error: Error) -> Result<Failure> {
     let kind = match &error {
-        Error::File(file) if file.kind() == ErrorKind::RowAcrossSplits => {
-            read::cluster::ROW_ACROSS_SPLITS
-        }
-        Error::File(file) if matches!(file.kind(), ErrorKind::Io(kind) if kind != std::io::ErrorKind::NotFound) => {
-            return Err(error);
-        }
+        Error::File(file) => match file.kind() {
+            ErrorKind::RowAcrossSplits => read::cluster::ROW_ACROSS_SPLITS,
+            ErrorKind::Io(kind) if kind != std::io::ErrorKind::NotFound => return Err(error),
+            _ => 0,
+        },
         Error::Engine(
             EngineError::Spill { .. } | EngineError::Archive(_) | EngineError::Threads(_),
         ) => return Err(error),
