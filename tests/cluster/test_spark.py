@@ -207,6 +207,11 @@ def test_an_executor_is_killed_part_way(spark, folder, monkeypatch):
     monkeypatch.setattr(Rounds, "fetch", fetch_and_kill)
     one, many = assert_same(spark, "-i rows.csv -o {}")
     assert killed.is_set()
+    for name in ("itemIDIndex", "userVectors", "ratingMatrix", "similarityMatrix", "aggregate"):
+        records = [
+            [s["records"] for s in run["stages"] if s["name"] == name] for run in (one, many)
+        ]
+        assert records[0] == records[1], name
     for name in ("USERS", "COOCCURRENCES"):
         assert counter(many, name) == counter(one, name) > 0
 

@@ -163,7 +163,7 @@ impl Engine {
                 merged.push(report);
                 continue;
             };
-            first.records = first.records.max(report.records);
+            first.records += report.records;
             first.elapsed += report.elapsed;
             first.counters.merge(&report.counters);
         }

@@ -66,6 +66,8 @@ impl<'p, I: Iterator<Item = &'p Stored<Vec<u8>>>> Read for Joined<I> {
 
 /// The mail from one task.
 pub struct Outbox<'o> {
+    /// The records that the task adds to its stage's output.
+    pub records: usize,
     stage: &'o Stage<'o>,
     sender: [u32; 2],
     messages: u32,
@@ -76,7 +78,14 @@ pub struct Outbox<'o> {
 impl<'o> Outbox<'o> {
     /// For a task, or for one of the pieces that it works in.
     pub fn new(stage: &'o Stage<'o>, task: u32, piece: u32) -> Self {
-        Self { stage, sender: [task, piece], messages: 0, bytes: 0, parcels: Vec::new() }
+        Self {
+            records: 0,
+            stage,
+            sender: [task, piece],
+            messages: 0,
+            bytes: 0,
+            parcels: Vec::new(),
+        }
     }
 
     /// The task's place in its round.

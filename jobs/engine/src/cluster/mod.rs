@@ -124,12 +124,11 @@ impl Outbox<'_> {
     /// Tells the driver what the task has counted. It travels with the task's other mail, so a task
     /// that runs twice counts once.
     pub fn report(&mut self, engine: &Engine) -> Result<()> {
-        let (mut counters, mut records) = (vec![("SENT_BYTES".to_owned(), self.bytes_sent())], 0);
+        let mut counters = vec![("SENT_BYTES".to_owned(), self.bytes_sent())];
         for report in engine.take_reports() {
-            records += report.records;
             counters.extend(report.counters.iter().map(|(name, total)| (name.into(), total)));
         }
-        self.tell(REPORT, &(records, counters))
+        self.tell(REPORT, &(self.records, counters))
     }
 
     /// Tells the driver that the task has failed.

@@ -96,6 +96,7 @@ pub(super) fn score(task: &mut Worker) -> Result<()> {
     let BestCandidates(best) =
         scores.store(context, &SimilarityMatrix::new(offers, None, String::new()))?;
     let (range, tile) = (task.outbox.task() / layout.tiles, task.outbox.task() % layout.tiles);
+    task.outbox.records = best.entry_count();
     if tile == 0 {
         task.outbox.send(kind::USERS, [range], |out| users.save(out))?;
     }
@@ -124,9 +125,16 @@ pub(super) fn aggregate(task: &mut Worker) -> Result<()> {
     );
     let encode = |lists: RankedLists| {
         let owners: Texts = lists.iter().map(|(owner, _)| owner).collect();
-        (owners, lists.numbered().clone().numbered_from(first_user + lists.places().start))
+        let numbered = lists.numbered().clone().numbered_from(first_user + lists.places().start);
+        (lists.filled_count(), (owners, numbered))
     };
     let (own, outbox) = ([task.outbox.task()], &mut *task.outbox);
-    Aggregate::new(context, scores, &no_offers, fill.as_ref(), encode)?
-        .run(&best, "", |lists| outbox.send(kind::LISTS, own, |out| out.put(&lists)))
+    Aggregate::new(context, scores, &no_offers, fill.as_ref(), encode)?.run(
+        &best,
+        "",
+        |(filled, lists)| {
+            outbox.records += filled;
+            outbox.send(kind::LISTS, own, |out| out.put(&lists))
+        },
+    )
 }

@@ -221,6 +221,7 @@ pub(super) fn deal_columns(task: &mut Worker) -> Result<()> {
         (&options, &data),
         options.takes_presence(has_faded == 1),
     )?;
+    task.outbox.records = by_item.entry_count();
     task.outbox.tell(kind::COUNTS, &spread)?;
     let with_own =
         |_| (0..).zip(layout.pairs()).filter(|(_, pair)| pair.contains(&own)).map(|(task, _)| task);
@@ -251,6 +252,7 @@ pub(super) fn find_pairs(task: &mut Worker) -> Result<()> {
     let best = stage.rearrange(&best, (2 * height, layout.items), |local, entry| {
         Some((local % 2 * height + local / 2, Entry::new(item_of(entry.column()), entry.value())))
     })?;
+    task.outbox.records = best.entry_count();
     task.send_slices(kind::LISTS, (&best, height), |side| [pair[side as usize]])
 }
 
@@ -301,6 +303,7 @@ pub(super) fn keep_best(task: &mut Worker) -> Result<()> {
         .rearrange(&found, (height, layout.items), |row, entry| Some((row % height, entry)))?;
     let best = best_of(stage, found, Cut { k: options.neighbors, ties: items.ties() })?;
     let neighbors = similarity_matrix::neighbors(stage, &items, BestPairs(best), &options)?;
+    task.outbox.records = neighbors.entry_count();
     task.send_slices(kind::NEIGHBORS, (&neighbors, height), |_| [own])?;
     if options.neighbors_of == NeighborsOf::History {
         return Ok(());
