@@ -63,7 +63,7 @@ def with_mllib(spark: SparkSession, data: Path) -> None:
     """All the similarities, uncut. No row passes through Python."""
     from pyspark.mllib.linalg.distributed import CoordinateMatrix
 
-    entries = read(spark, data).selectExpr("long(user)", "long(item)", "double(rating)")
+    entries = read(spark, data).selectExpr("bigint(user)", "bigint(item)", "double(rating)")
     wrap = spark.sparkContext._jvm.org.apache.spark.mllib.api.python.PythonMLLibAPI()  # type: ignore[union-attr]
     matrix = CoordinateMatrix(wrap.createCoordinateMatrix(entries._jdf, 0, 0))
     matrix.toRowMatrix().columnSimilarities()._java_matrix_wrapper._java_model.entries().count()
