@@ -81,7 +81,7 @@ def seconds(work: Callable[..., None], *arguments: object) -> float:
 
 
 def total_score(spark: SparkSession, folder: Path, header: bool) -> float:
-    rows = spark.read.csv(f"{folder}/part-*", header=header)
+    rows = spark.read.csv(str(folder), header=header)
     return float(rows.selectExpr(f"sum(double({rows.columns[2]}))").collect()[0][0])
 
 
@@ -89,15 +89,16 @@ def compare(spark: SparkSession, args: argparse.Namespace, data: Path, folder: P
     job, ours, theirs = f"--input={data}", folder / "ours", folder / "theirs"
     alone = timing.run([args.binary, job, f"--output={folder}/alone", "--threads=2", *JOB]).seconds
     whole = seconds(with_itemcf, Rounds(spark), job, f"--output={ours}")
-    if args.no_peers:
-        return f"{whole:.1f} | {whole / alone:.1f} | | |"
-    sql = seconds(with_sql, spark, data, theirs)
-    # Ties at the neighbour cut may fall differently, so the lists are compared by their scores.
-    if abs(total_score(spark, ours, True) / total_score(spark, theirs, False) - 1) > 0.01:
-        sys.exit("the scores differ from Spark SQL's")
-    first_six = seconds(with_itemcf, Rounds(spark), "similar", job, f"--output={folder}/similar")
-    mllib = seconds(with_mllib, spark, data)
-    return f"{whole:.1f} | {whole / alone:.1f} | {sql / whole:.1f} | {mllib / first_six:.1f} |"
+    over_sql = over_mllib = ""
+    if "sql" in args.peers:
+        over_sql = f"{seconds(with_sql, spark, data, theirs) / whole:.1f}"
+        # Ties at the neighbour cut may fall differently, so the lists are compared by their scores.
+        if abs(total_score(spark, ours, True) / total_score(spark, theirs, False) - 1) > 0.01:
+            sys.exit("the scores differ from Spark SQL's")
+    if "mllib" in args.peers:
+        similar = seconds(with_itemcf, Rounds(spark), "similar", job, f"--output={folder}/similar")
+        over_mllib = f"{seconds(with_mllib, spark, data) / similar:.1f}"
+    return f"{whole:.1f} | {whole / alone:.1f} | {over_sql} | {over_mllib} |"
 
 
 def shuffled(spark: SparkSession, data: Path, folder: Path, pieces: int) -> str:
@@ -122,7 +123,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*", default=["movies:0.02", "shop:0.05"])
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--no-peers", action="store_true", help="for sets that they cannot do")
+    parser.add_argument("--peers", default="sql,mllib", help="either, both, or none")
     args = parser.parse_intermixed_args()
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     os.environ["SPARK_HOME"] = pyspark.__path__[0]
