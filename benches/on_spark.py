@@ -1,6 +1,7 @@
 """Time itemcf on Spark beside Spark SQL and MLlib, or measure what it shuffles.
 
     on_spark.py time BINARY DIR [SET ...]       the job, on two executors of one core each
+    on_spark.py balance BINARY DIR [SET ...]    the slowest task of stages 5 and 7, and peak memory
     on_spark.py shuffle BINARY DIR [SET ...]    bytes sent, for three numbers of groups and tiles
 
 A set is `movies` or `shop` with a scale, such as `movies:0.02`. The job is cosine with 100
@@ -14,8 +15,10 @@ import os
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pyspark
 from pyspark.sql import DataFrame, SparkSession
@@ -114,16 +117,51 @@ def shuffled(spark: SparkSession, data: Path, folder: Path, pieces: int) -> str:
     return f"{report['read']['used'] / 1e6:.1f} | {pairs / 1e6:,.0f} | {sent / 1e6:,.0f} |"
 
 
+def ask_spark(spark: SparkSession, path: str) -> Any:
+    context = spark.sparkContext
+    address = f"{context.uiWebUrl}/api/v1/applications/{context.applicationId}/{path}"
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
+        return json.load(page)
+
+
+def slowest_task(spark: SparkSession, name: str) -> float:
+    """Its time over the mean, in the stage's last round. Tasks that send nothing are left out."""
+    rounds = [s for s in ask_spark(spark, "stages?status=complete") if s["name"] == name]
+    last = max(stage["stageId"] for stage in rounds if stage["shuffleWriteBytes"])
+    tasks = ask_spark(spark, f"stages/{last}/0/taskList?length=10000")
+    times = [
+        t["duration"] for t in tasks if t["taskMetrics"]["shuffleWriteMetrics"]["bytesWritten"]
+    ]
+    return float(max(times) * len(times) / sum(times))
+
+
+def peak_mib(_: object) -> float:
+    """Spark keeps an executor's Python worker from task to task."""
+    import resource
+
+    time.sleep(1)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def balance(spark: SparkSession, data: Path, folder: Path, memory: str) -> str:
+    job = f"--input={data}", f"--output={folder}/lists", f"--memory={memory}"
+    whole = seconds(with_itemcf, Rounds(spark), *job)
+    fifth, seventh = (slowest_task(spark, s) for s in ("pairwiseSimilarity", "partialMultiply"))
+    peak = max(spark.sparkContext.parallelize(range(2), 2).map(peak_mib).collect())
+    return f"{whole:.1f} | {fifth:.2f} | {seventh:.2f} | {peak:,.0f} |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["time", "shuffle"])
+    parser.add_argument("what", choices=["time", "balance", "shuffle"])
     parser.add_argument("binary")
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*", default=["movies:0.02", "shop:0.05"])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peers", default="sql,mllib", help="either, both, or none")
+    parser.add_argument("--memory", default="256M", help="of each task, for balance")
     args = parser.parse_intermixed_args()
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     os.environ["SPARK_HOME"] = pyspark.__path__[0]
@@ -139,6 +177,8 @@ def main() -> None:
         with_itemcf(Rounds(spark), f"--input={small}", f"--output={scratch}/first")
         if args.what == "shuffle":
             print("| Data | Groups and tiles | Ratings, 10^6 | Item pairs, 10^6 | MB sent |")
+        elif args.what == "balance":
+            print("| Data | Seconds | Slowest / mean, stage 5 | Stage 7 | A worker's peak MiB |")
         else:
             with_sql(spark, small, Path(scratch, "first-sql"))
             print("| Data | Seconds | Over one machine | Spark SQL / itemcf | MLlib / similar |")
@@ -149,9 +189,12 @@ def main() -> None:
             data = inputs.prepare(inputs.parse(name, args.seed), args.data, folder)
             if args.what == "time":
                 print(f"| {name} | {compare(spark, args, data, folder)}", flush=True)
-                continue
-            for pieces in (2, 4, 8):
-                print(f"| {name} | {pieces} | {shuffled(spark, data, folder, pieces)}", flush=True)
+            elif args.what == "balance":
+                print(f"| {name} | {balance(spark, data, folder, args.memory)}", flush=True)
+            else:
+                for pieces in (2, 4, 8):
+                    sent = shuffled(spark, data, folder, pieces)
+                    print(f"| {name} | {pieces} | {sent}", flush=True)
 
 
 if __name__ == "__main__":

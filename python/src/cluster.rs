@@ -168,10 +168,11 @@ impl Task {
         self.task.receive(parcel.into()).map_err(exception)
     }
 
-    #[pyo3(signature = (table = None))]
-    fn run(&mut self, py: Python, table: Option<&Bound<PyAny>>) -> PyResult<()> {
+    #[pyo3(signature = (receivers, table = None))]
+    fn run(&mut self, py: Python, receivers: u32, table: Option<&Bound<PyAny>>) -> PyResult<()> {
         let table = table.map(arrow::import).transpose()?;
-        self.unsent = py.detach(|| self.task.run(table.as_ref())).map_err(exception)?.into_iter();
+        self.unsent =
+            py.detach(|| self.task.run(receivers, table.as_ref())).map_err(exception)?.into_iter();
         Ok(())
     }
 
@@ -182,7 +183,8 @@ impl Task {
         self.unsent.next().map(load).transpose().map_err(exception)
     }
 
-    fn rows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        arrow::export(py, py.detach(|| self.task.rows()).map_err(exception)?)
+    fn rows<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let batches = py.detach(|| self.task.rows()).map_err(exception)?;
+        batches.map(|batches| arrow::export(py, batches)).transpose()
     }
 }

@@ -97,8 +97,7 @@ impl Job {
             self.keep_stages.map(|path| store::require_local(&path, option)).transpose()?;
         let inputs = self.list_inputs()?;
         self.check_outputs_apart()?;
-        let claims = self.results.iter().map(|wanted| wanted.claim(&inputs));
-        let mut claims = claims.collect::<Result<Vec<_>>>()?;
+        let mut claims = self.claim_results(&inputs)?;
         let overwrite = self.results.iter().any(|wanted| wanted.options.overwrite);
         let summary_file = SummaryFile::claim(self.running.summary.as_deref(), overwrite, &inputs)?;
         let Done { read, matches, notes, written } =
@@ -173,6 +172,10 @@ impl Job {
         })?;
         self.side_files.iter().chain(&self.model).for_each(|path| inputs.protect(path));
         Ok(inputs)
+    }
+
+    pub fn claim_results(&self, inputs: &Listing) -> Result<Vec<Claim>> {
+        self.results.iter().map(|wanted| wanted.claim(inputs)).collect()
     }
 
     fn first_phase(&self) -> u32 {
@@ -294,7 +297,7 @@ impl Claim {
 }
 
 impl Wanted {
-    pub fn claim(&self, inputs: &Listing) -> Result<Claim> {
+    fn claim(&self, inputs: &Listing) -> Result<Claim> {
         if let Content::Model { .. } = self.content {
             return Ok(Claim::Model(
                 ModelFile::claim(&self.path, self.options.overwrite, inputs)?.into(),

@@ -2,7 +2,8 @@
 
 use itemcf_engine::archive::{Reader, Writer, damaged};
 use itemcf_engine::cluster::{Driver, Failure, Outbox, Tasks};
-use itemcf_formats::{Listing, Share};
+use itemcf_formats::{FRAME_NAME, Hand, Listing, Share, Source};
+use itemcf_stages::chain::STAGES;
 use itemcf_stages::cluster::{Census, FREE_KIND, read as take_census, send_rows};
 use itemcf_stages::{Fade, HistoryOptions, ItemIndex, Repeats, UserVectors};
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,6 @@ pub const STEP: &str = "read";
 /// The kind of [`Failure`] that reading in order mends.
 pub const ROW_ACROSS_SPLITS: u32 = 1;
 const FOUND: u32 = FREE_KIND;
-const TABLE_NAME: &str = "the data frame";
 
 /// What tasks must know of all the rows to make histories of some.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Settled {
 /// What the reading tasks are told. With no shares, each has a partition of the cluster's table.
 #[derive(Default, Serialize, Deserialize)]
 struct Orders {
-    shares: Vec<Vec<Share>>,
+    shares: Vec<Hand>,
     split_bytes: usize,
     in_order: bool,
     receivers: u32,
@@ -67,6 +67,10 @@ impl Account {
         (users, used, repeats): (u32, u64, Repeats),
     ) -> Result<ReadSummary> {
         self.0.check_repeats(repeats)?;
+        let tally = &self.0.tally;
+        if used + repeats.merged_rows != tally.rows - tally.skipped.total() {
+            return Err(itemcf_engine::Error::InputChanged.into());
+        }
         let counts = Counts { users: users.into(), used, merged: repeats.merged_rows };
         ReadSummary::new(engine, items, (&UserVectors::none(items.count()), counts), self.0)
     }
@@ -83,7 +87,7 @@ pub fn read<'d>(
     let run = |orders: Orders, tasks| {
         let text = serde_json::to_string(&orders).map_err(itemcf_engine::Error::job)?;
         let describe = |out: &mut Writer| out.put(&STEP.to_owned()).and_then(|()| out.put(&text));
-        driver.round("itemIDIndex", tasks, orders.receivers, &describe).map_err(Error::from)
+        driver.round(STAGES[0], tasks, orders.receivers, &describe).map_err(Error::from)
     };
     let is_across_splits = |error: &Error| matches!(error, Error::Engine(itemcf_engine::Error::Job(error)) if error.downcast_ref::<Failure>().is_some_and(|failure| failure.kind == ROW_ACROSS_SPLITS));
     let ((rows, inbox), opened) = match inputs {
@@ -91,7 +95,7 @@ pub fn read<'d>(
         Some(inputs) => inputs.read_apart(is_across_splits, |in_order| {
             let split_bytes = driver.engine.split_bytes(inputs.bytes());
             let pass = Pass::new(driver.engine, options, split_bytes, in_order);
-            let shares = Share::deal(&pass.shares(inputs)?, slots);
+            let shares = Share::deal(&pass.shares(inputs)?, slots)?;
             // Each task's rows wait at a receiver of its own, which keeps the files' order.
             let receivers = shares.len() as u32;
             let ran =
@@ -108,7 +112,7 @@ pub fn read<'d>(
         Some(opened) => found = Found { tally: found.tally, ..opened },
         None => found.layouts.truncate(1),
     }
-    let name = inputs.map_or(TABLE_NAME.into(), |inputs| name_of(inputs.sources()));
+    let name = inputs.map_or(FRAME_NAME.into(), |inputs| name_of(inputs.sources()));
     found.check_rows(&name, options)?;
     let census = take_census(driver, rows, &inbox)?;
     let (duplicates, dates) = (found.duplicates, found.tally.dates);
@@ -138,16 +142,12 @@ pub fn work(
         let splits = table.open_each(|source| pass.open(source)).map(Input);
         pass.found(send_rows(engine, splits, (outbox, receivers))?)
     } else {
-        let open = |share: &Share| -> Result<_> {
+        let open = |header: Option<Source>, source| {
             let pass = pass();
-            share.header()?.map(|header| pass.open(&header)).transpose()?;
-            Ok(share.pick(pass.open(&share.source()?)?.into_iter().flatten()))
+            header.map(|header| pass.open(&header)).transpose()?;
+            pass.open(&source)
         };
-        let splits = orders.shares.get(own).ok_or_else(damaged)?.iter().flat_map(|share| {
-            let (splits, error) =
-                open(share).map_or_else(|e| (None, Some(Err(e))), |s| (Some(s), None));
-            splits.into_iter().flatten().chain(error).map(Input)
-        });
+        let splits = Share::open_hand(orders.shares.get(own).ok_or_else(damaged)?, open).map(Input);
         pass().found(send_rows(engine, splits, (outbox, receivers))?)
     };
     Ok(outbox.tell(FOUND, &serde_json::to_string(&found).map_err(itemcf_engine::Error::job)?)?)

@@ -140,3 +140,17 @@ def test_credentials(itemcf, s3):
     assert not any(secret in said for secret in [KEY, SECRET, "mistyped"])
     blank = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
     itemcf.fails(f"cat {place}", "no AWS credentials", **blank)
+
+
+def test_an_empty_variable_is_not_set(itemcf, s3):
+    s3.put("empty-variables.csv", SEED)
+    empty = {"AWS_ENDPOINT_URL_S3": "", "AWS_SESSION_TOKEN": ""}
+    assert itemcf(f"cat {s3.url}/empty-variables.csv", **empty) == SEED
+
+
+def test_a_name_service_of_one_namenode(itemcf, hdfs, tmp_path):
+    hdfs.put("name-service.csv", SEED)
+    name, value = "dfs.namenode.rpc-address.shop", hdfs.url.removeprefix("hdfs://")
+    setting = f"<property><name>{name}</name><value>{value}</value></property>"
+    (tmp_path / "hdfs-site.xml").write_text(f"<configuration>{setting}</configuration>")
+    assert itemcf("cat hdfs://shop/name-service.csv", HADOOP_CONF_DIR=str(tmp_path)) == SEED

@@ -36,6 +36,12 @@ def test_a_result_is_replaced_and_never_read_as_input(itemcf, place):
     assert place.get("lists.txt") == place.get(RESULT[2]) == itemcf("-i item.csv -o -")
 
 
+def test_a_folder_overwrites_a_file(itemcf, place):
+    place.put("out", b"old")
+    itemcf(f"-i item.csv -o {place}/out --overwrite")
+    assert itemcf(f"cat {place}/out") == itemcf("-i item.csv -o -")
+
+
 def test_what_is_never_replaced(itemcf, place):
     place.put("in/item.csv", SEED)
     place.put("mine.csv", b"mine")

@@ -146,6 +146,7 @@ def as_rows(table):
 def test_data_frames_in_and_out(spark, folder):
     rows = [(f"u{user}", item, rating) for user, item, rating, _ in make_rows(3)]
     frame = spark.createDataFrame(rows, "user string, item long, rating double").repartition(3)
+    frame = frame.selectExpr("*", "'NL' AS `geo.country`")
     write_rows(folder / "rows.csv", rows)
     # A DataFrame has no last row.
     model = itemcf.fit("rows.csv", duplicates="max", neighbors=9)
@@ -188,25 +189,45 @@ def test_a_bad_row_reaches_the_driver(spark, folder):
         itemcf.spark.recommend("rows.csv", explain=True)
 
 
-def test_an_executor_is_killed_part_way(spark, folder, monkeypatch):
+@pytest.fixture
+def kill_an_executor(spark, monkeypatch):
+    """After the round of a stage, and after anything else that is to happen then."""
+
     def find_executor(_):
+        time.sleep(0.5)
         # A worker's parent is Python's daemon, whose parent is the executor.
         return int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(os.getppid())]))
 
-    executor = spark.sparkContext.parallelize([0], 1).map(find_executor).first()
+    executors = set(spark.sparkContext.parallelize(range(2), 2).map(find_executor).collect())
     fetch, killed = Rounds.fetch, threading.Event()
 
-    def fetch_and_kill(self, sent, receiver):
-        parcels = fetch(self, sent, receiver)
-        if self.mail[sent][0] == "pairwiseSimilarity" and not killed.is_set():
-            os.kill(executor, signal.SIGKILL)
-            killed.set()
-            time.sleep(1)
-        return parcels
+    def after(stage, before=lambda: None, count=1):
+        def fetch_and_kill(self, sent, receiver):
+            parcels = list(fetch(self, sent, receiver))
+            if self.mail[sent].stage == stage and not killed.is_set():
+                before()
+                for executor in list(executors)[:count]:
+                    os.kill(executor, signal.SIGKILL)
+                killed.set()
+                time.sleep(1)
+            return parcels
 
-    monkeypatch.setattr(Rounds, "fetch", fetch_and_kill)
-    one, many = assert_same(spark, "-i rows.csv -o {}")
+        monkeypatch.setattr(Rounds, "fetch", fetch_and_kill)
+
+    yield after
     assert killed.is_set()
+
+
+def test_a_task_that_fails_when_it_runs_again_fails_the_job(spark, folder, kill_an_executor, capfd):
+    kill_an_executor("pairwiseSimilarity", lambda: write_rows(folder / "rows.csv", [(1, 2)]), 2)
+    assert _native.cluster_command(Rounds(spark), ["-i", "rows.csv", "-o", "out"]) == 1
+    assert "it is not the file that the driver saw" in capfd.readouterr().err
+    assert not (folder / "out").exists()
+
+
+def test_an_executor_is_killed_part_way(spark, folder, kill_an_executor):
+    kill_an_executor("pairwiseSimilarity")
+    one, many = assert_same(spark, "-i rows.csv -o {}")
     for name in ("itemIDIndex", "userVectors", "ratingMatrix", "similarityMatrix", "aggregate"):
         records = [
             [s["records"] for s in run["stages"] if s["name"] == name] for run in (one, many)

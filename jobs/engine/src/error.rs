@@ -1,6 +1,9 @@
 /// Why a job stopped.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// A task that ran again read other rows than it had the first time.
+    #[error("the input changed while it was read")]
+    InputChanged,
     /// The engine's [`Cancel`](crate::Cancel) flag was raised.
     #[error("interrupted")]
     Cancelled,

@@ -5,16 +5,21 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::source::pieces_or_error;
 use crate::{Error, Listing, Result, Source, store};
 
 /// A task costs a cluster about as much as reading a tenth of this.
 const BYTES_PER_TASK: u64 = 256 << 20;
+
+/// One task's shares, as text.
+pub type Hand = String;
 
 /// Some splits of one file, in a form that can be sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Share {
     path: PathBuf,
     length: u64,
+    remote_version: Option<String>,
     /// An earlier file, whose header serves this one too.
     header: Option<PathBuf>,
     /// Their places among the file's splits. `None` is all of a file that is read in order.
@@ -26,11 +31,12 @@ impl Share {
     pub fn new(source: &Source, header: Option<&Source>, splits: Option<usize>) -> Result<Self> {
         let length = source.length().ok_or_else(|| not_shared(source))?;
         let (path, header) = (shared_path(source)?, header.map(shared_path).transpose()?);
-        Ok(Self { path, length, header, splits: splits.map(|count| 0..count) })
+        let remote_version = source.remote_version();
+        Ok(Self { path, length, remote_version, header, splits: splits.map(|count| 0..count) })
     }
 
     /// Deals files out in their order and evenly, to at least `slots` tasks if they can be cut so.
-    pub fn deal(files: &[Self], slots: u32) -> Vec<Vec<Self>> {
+    pub fn deal(files: &[Self], slots: u32) -> Result<Vec<Hand>> {
         let total = files.iter().map(|file| file.length).sum::<u64>().max(1);
         let tasks = total.div_ceil(BYTES_PER_TASK).next_multiple_of(slots.into());
         let (mut dealt, mut before, mut last) = (Vec::<Vec<Self>>::new(), 0, None);
@@ -53,28 +59,39 @@ impl Share {
             }
             before += file.length;
         }
-        dealt
+        let spell = |shares| {
+            serde_json::to_string(shares).map_err(|e| Error::data("the input", e.to_string()))
+        };
+        dealt.iter().map(spell).collect()
+    }
+
+    /// The splits in a hand. `open` gets each file, after any whose header serves it.
+    pub fn open_hand<T, E: From<Error>, I: Iterator<Item = Result<T, E>>>(
+        hand: &str,
+        open: impl Fn(Option<Source>, Source) -> Result<Option<I>, E>,
+    ) -> impl Iterator<Item = Result<T, E>> {
+        let of_share = move |share: Self| {
+            let Range { start, end } = share.splits.clone().unwrap_or(0..usize::MAX);
+            let own = || {
+                let header = share.header.as_deref().map(only_source).transpose()?;
+                Ok(open(header, share.source()?)?.map(|splits| splits.take(end).skip(start)))
+            };
+            pieces_or_error(own())
+        };
+        let shares = serde_json::from_str::<Vec<Self>>(hand);
+        let shares =
+            shares.map_err(|error| Error::data("a task's files", error.to_string()).into());
+        pieces_or_error(shares.map(|shares| Some(shares.into_iter().flat_map(of_share))))
     }
 
     /// The file, unless it has changed since it was dealt.
-    pub fn source(&self) -> Result<Source> {
+    fn source(&self) -> Result<Source> {
         let source = only_source(&self.path)?;
-        if source.length() != Some(self.length) {
+        if source.length() != Some(self.length) || source.remote_version() != self.remote_version {
             return Err(Error::data(source, "it is not the file that the driver saw")
                 .hint("every machine must see the same file there, and it must not change"));
         }
         Ok(source)
-    }
-
-    /// The file to open first, for its header.
-    pub fn header(&self) -> Result<Option<Source>> {
-        self.header.as_deref().map(only_source).transpose()
-    }
-
-    /// Its own, of all the file's splits.
-    pub fn pick<I: Iterator>(&self, splits: I) -> impl Iterator<Item = I::Item> + use<I> {
-        let Range { start, end } = self.splits.clone().unwrap_or(0..usize::MAX);
-        splits.take(end).skip(start)
     }
 }
 

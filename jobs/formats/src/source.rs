@@ -9,6 +9,9 @@ use crate::commit::{MANIFEST, SUCCESS, is_result, mark_of};
 use crate::store::{self, Entry, File};
 use crate::{Error, Result, lzo, pattern};
 
+/// What messages call a table in memory.
+pub const FRAME_NAME: &str = "the data frame";
+
 /// One file of the input, standard input, or a table in memory.
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -77,10 +80,18 @@ impl Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.path {
             Some(path) => path.display().fmt(f),
-            None if self.length.is_some() => f.write_str("the data frame"),
+            None if self.length.is_some() => f.write_str(FRAME_NAME),
             None => f.write_str("standard input"),
         }
     }
+}
+
+/// A file's pieces, or in their place the error that opening it gave.
+pub(crate) fn pieces_or_error<T, E>(
+    opened: Result<Option<impl Iterator<Item = Result<T, E>>>, E>,
+) -> impl Iterator<Item = Result<T, E>> {
+    let (pieces, error) = opened.map_or_else(|error| (None, Some(Err(error))), |some| (some, None));
+    pieces.into_iter().flatten().chain(error)
 }
 
 /// The files that some inputs stand for, each once.
@@ -155,10 +166,7 @@ impl Listing {
         &self,
         open: impl Fn(&Source) -> Result<Option<I>, E>,
     ) -> impl Iterator<Item = Result<T, E>> {
-        self.sources.iter().flat_map(move |source| {
-            let (pieces, error) = open(source).map_or_else(|e| (None, Some(Err(e))), |p| (p, None));
-            pieces.into_iter().flatten().chain(error)
-        })
+        self.sources.iter().flat_map(move |source| pieces_or_error(open(source)))
     }
 
     /// Has ranges of the files read apart, on the guess that no row lies across two of them. If one

@@ -136,8 +136,8 @@ pub(crate) fn sort(
     stage.tasks(rows, |Rows { items: seen, by_user, .. }, _| {
         let seen = seen.load()?;
         let ids = seen.keys().iter().map(|id| items.order().spelling(id));
-        let numbers: Vec<_> =
-            ranks.codes_of(ids).into_iter().map(|rank| items.ties().column(rank)).collect();
+        let ranks = ranks.codes_of(ids).ok_or(Error::InputChanged)?;
+        let numbers: Vec<_> = ranks.into_iter().map(|rank| items.ties().column(rank)).collect();
         let mut by_user = by_user.take()?;
         by_user
             .values_mut()

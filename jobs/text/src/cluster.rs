@@ -3,7 +3,7 @@
 use itemcf_engine::archive::{Reader, Writer, damaged};
 use itemcf_engine::cluster::{Driver, Inbox, Outbox, Tasks};
 use itemcf_formats::commit::Outlet;
-use itemcf_formats::{Listing, Share};
+use itemcf_formats::{Hand, Listing, Share};
 
 use crate::context::Text;
 use crate::runner::{Parts, Runner};
@@ -22,14 +22,9 @@ pub fn run(
     let (engine, input) = (driver.engine, Input::Lines(listing));
     let split_bytes = engine.split_bytes(listing.bytes());
     let files = input.shares(split_bytes).map_err(Error::job)?;
-    let dealt = Share::deal(&files, driver.cluster.slots());
-    let shares = dealt
-        .iter()
-        .map(serde_json::to_string)
-        .collect::<Result<Vec<_>, _>>()
-        .map_err(Error::job)?;
+    let shares = Share::deal(&files, driver.cluster.slots()).map_err(Error::job)?;
     let (maps, reducers) = (shares.len() as u32, settings.reducers as u32);
-    let describe = |out: &mut Writer, shares: Option<Vec<String>>| {
+    let describe = |out: &mut Writer, shares: Option<Vec<Hand>>| {
         out.put(&((settings.reducers, settings.separator.clone()), (split_bytes, shares)))
     };
 
@@ -63,7 +58,7 @@ pub fn work(
     inbox: &Inbox,
     outbox: &mut Outbox,
 ) -> Result<()> {
-    let ((reducers, separator), (split_bytes, shares)): (_, (_, Option<Vec<String>>)) =
+    let ((reducers, separator), (split_bytes, shares)): (_, (_, Option<Vec<Hand>>)) =
         description.get()?;
     let (settings, stage, own) =
         (Settings { reducers, separator, codec: None }, engine.stage("job"), outbox.task());
@@ -80,15 +75,9 @@ pub fn work(
         return stage
             .reduce(&Runner::new(job, &stage, &one_part), runs, |_, text| send(outbox, text));
     };
-    let shares: Vec<Share> =
-        serde_json::from_str(shares.get(own as usize).ok_or_else(damaged)?).map_err(Error::job)?;
-    let (nothing, sources) = (Listing::default(), shares.iter().map(Share::source));
-    let (input, sources) =
-        (Input::Lines(&nothing), sources.collect::<Result<Vec<_>, _>>().map_err(Error::job)?);
-    let splits = shares
-        .iter()
-        .zip(&sources)
-        .flat_map(|(share, source)| input.splits_of(share, source, split_bytes));
+    let (hand, no_files) = (shares.get(own as usize).ok_or_else(damaged)?, Listing::default());
+    let open = |_, source| Input::Lines(&no_files).open_splits(&source, split_bytes, false);
+    let splits = Share::open_hand(hand, open);
     if reducers == 0 {
         return runner.map_alone(splits, |text| send(outbox, text));
     }

@@ -58,19 +58,7 @@ impl Input<'_> {
         self.listing().sources().iter().map(share).collect()
     }
 
-    /// The splits of one share, or an error in their place.
-    pub(crate) fn splits_of(
-        &self,
-        share: &Share,
-        source: &Source,
-        split_bytes: usize,
-    ) -> impl Iterator<Item = Result<InputSplit, FileError>> + use<> {
-        let opened = self.open_splits(source, split_bytes, false);
-        let (splits, error) = opened.map_or_else(|e| (None, Some(Err(e))), |s| (s, None));
-        share.pick(splits.into_iter().flatten()).chain(error)
-    }
-
-    fn open_splits(
+    pub(crate) fn open_splits(
         &self,
         source: &Source,
         split_bytes: usize,

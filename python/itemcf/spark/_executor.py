@@ -19,26 +19,32 @@ MODULE_FILE = "_native.abi3.so"
 PIECE_BYTES = 32 << 20
 
 
+def driver_partitions(receivers: int) -> range:
+    """The driver fetches its mail a partition at a time, so a larger round gives it more."""
+    return range(receivers, receivers + 1 + receivers // 8)
+
+
 def run(
     orders: Orders, tasks: int, receivers: int, index: int, mail: Iterable[Letter]
 ) -> Iterator[Letter]:
     if index >= tasks:
         return
-    task = _start(orders, index)
-    for _, parcel in mail:
-        task.receive(parcel)
-    task.run()
-    yield from _letters(task, receivers)
+    task = _start(orders, index, mail)
+    task.run(receivers)
+    yield from _letters(task, index, receivers)
 
 
-def read_table(orders: Orders, receivers: int, batches: Iterable[Any]) -> Iterator[Any]:
+def read_table(
+    orders: Orders, names: list[str], receivers: int, batches: Iterable[Any]
+) -> Iterator[Any]:
     import pyarrow as pa
 
     context = TaskContext.get()
-    task = _start(orders, context.partitionId() if context else 0)
+    index = context.partitionId() if context else 0
+    task = _start(orders, index, ())
     for piece in _pieces(batches):
-        task.run(pa.Table.from_batches(piece))
-        for receiver, parcel in _letters(task, receivers):
+        task.run(receivers, pa.Table.from_batches(piece).rename_columns(names))
+        for receiver, parcel in _letters(task, index, receivers):
             columns = [pa.array([receiver], pa.int32()), pa.array([parcel], pa.binary())]
             yield pa.record_batch(columns, names=["receiver", "parcel"])
 
@@ -57,10 +63,9 @@ def make_rows(orders: Orders, batches: Iterable[Any]) -> Iterator[Any]:
 
     mail = (row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True))
     for index, letters in groupby(mail, key=lambda letter: letter[0]):
-        task = _start(orders, index)
-        for _, parcel in letters:
-            task.receive(parcel)
-        yield from task.rows().to_batches()
+        task = _start(orders, index, letters)
+        while (rows := task.rows()) is not None:
+            yield from rows.to_batches()
 
 
 def _pieces(batches: Iterable[Any]) -> Iterator[list[Any]]:
@@ -75,12 +80,13 @@ def _pieces(batches: Iterable[Any]) -> Iterator[list[Any]]:
         yield piece
 
 
-def _letters(task: Any, receivers: int) -> Iterator[Letter]:
+def _letters(task: Any, index: int, receivers: int) -> Iterator[Letter]:
+    home = driver_partitions(receivers)
     for receiver, parcel in iter(task.next_parcel, None):
-        yield receivers if receiver is None else receiver, parcel
+        yield home[index % len(home)] if receiver is None else receiver, parcel
 
 
-def _start(orders: Orders, index: int) -> Any:
+def _start(orders: Orders, index: int, mail: Iterable[Letter]) -> Any:
     folder, description, threads = orders
     name = f"{folder}._native"
     if name not in sys.modules:
@@ -91,4 +97,8 @@ def _start(orders: Orders, index: int) -> Any:
         spec.loader.exec_module(module)
         sys.modules[name] = module
     disks = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")
-    return sys.modules[name].Task(description, index, threads, disks[index % len(disks)] or None)
+    task = sys.modules[name].Task(description, index, threads, disks[index % len(disks)] or None)
+    for _, parcel in mail:
+        # Before Spark 4.1, a DataFrame's binary cells are bytearrays.
+        task.receive(bytes(parcel))
+    return task

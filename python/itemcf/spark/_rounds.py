@@ -1,5 +1,6 @@
 """The engine's rounds as Spark's stages. Spark sees only tasks, and parcels of bytes."""
 
+import math
 import tempfile
 import uuid
 import zipfile
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from pyspark import RDD, SparkContext, cloudpickle
@@ -27,10 +28,18 @@ MIB = 1 << 20
 _archives: "WeakKeyDictionary[SparkContext, tuple[str, object]]" = WeakKeyDictionary()
 
 
+class Mail(NamedTuple):
+    """What a round has sent."""
+
+    stage: str
+    receivers: int
+    parcels: "RDD[Any]"
+
+
 class Rounds:
     """Runs rounds for the native driver. Their mail stays in Spark's shuffle files.
 
-    A round's mail has a partition for each receiver, and a last one for the driver.
+    A round's mail has a partition for each receiver, and then some for the driver.
     """
 
     def __init__(self, session: SparkSession, table: DataFrame | None = None) -> None:
@@ -38,11 +47,11 @@ class Rounds:
         self.settings = self.context.getConf()
         self.threads = self._number("spark.task.cpus") or 1
         self.archive = _ship(self.context)
-        self.mail: list[tuple[str, RDD[Any]]] = []
+        self.mail: list[Mail] = []
 
     def sizes(self) -> tuple[int, int, int | None, int | None]:
         """The tasks that run at once, the bytes of each, and any groups and tiles that are set."""
-        cores = self._number("spark.executor.cores") or 1
+        cores = self._number("spark.executor.cores") or self._usual_cores()
         planned = (self._number("spark.executor.instances") or 0) * cores
         slots = max(self.context.defaultParallelism, planned) // self.threads
         # Tasks run outside the JVM's heap, in what Spark calls the executor's overhead.
@@ -57,24 +66,28 @@ class Rounds:
 
     def run_on_mail(self, round_: Round, rounds: list[int]) -> int:
         # A union of like-partitioned RDDs joins their partitions one to one.
-        mail = reduce(RDD.union, (self.mail[sent][1] for sent in rounds))
-        return self._run(round_, mail, mail.getNumPartitions() - 1)
+        parcels = reduce(RDD.union, (self.mail[sent].parcels for sent in rounds))
+        return self._run(round_, parcels, self.mail[rounds[0]].receivers)
 
     def run_on_table(self, round_: Round) -> int:
         assert self.table is not None
-        read = partial(_executor.read_table, self._orders(round_[1]), round_[2])
-        return self._send(round_, self.table.mapInArrow(read, "receiver int, parcel binary").rdd)
+        # Spark looks each column up by name, which fails for one that has a dot or a twin.
+        names = self.table.columns
+        table = self.table.toDF(*(f"column{place}" for place in range(len(names))))
+        read = partial(_executor.read_table, self._orders(round_[1]), names, round_[2])
+        return self._send(round_, table.mapInArrow(read, "receiver int, parcel binary").rdd)
 
-    def fetch(self, sent: int, receiver: int | None) -> list[bytes]:
-        name, mail = self.mail[sent]
-        partition = mail.getNumPartitions() - 1 if receiver is None else receiver
-        with self._named(name if receiver is None else f"{name} to the driver"):
-            return self.context.runJob(mail, _executor.parcels, [partition])
+    def fetch(self, sent: int, receiver: int | None) -> Iterator[bytes]:
+        name, receivers, parcels = self.mail[sent]
+        for partition in _executor.driver_partitions(receivers) if receiver is None else [receiver]:
+            with self._named(name if receiver is None else f"{name} to the driver"):
+                fetched = self.context.runJob(parcels, _executor.parcels, [partition])
+            yield from fetched
 
     def frame(self, sent: int, description: bytes, columns: Any) -> DataFrame:
         """The result that a round's mail holds."""
-        mail = self.mail[sent][1]
-        rows = mail.mapPartitionsWithIndex(partial(_executor.as_rows, mail.getNumPartitions() - 1))
+        mail = self.mail[sent]
+        rows = mail.parcels.mapPartitionsWithIndex(partial(_executor.as_rows, mail.receivers))
         parcels = self.session.createDataFrame(rows, "task int, parcel binary", verifySchema=False)
         make = partial(_executor.make_rows, self._orders(description))
         return parcels.mapInArrow(make, from_arrow_schema(columns.schema))
@@ -85,8 +98,9 @@ class Rounds:
 
     def _send(self, round_: Round, parcels: "RDD[Any]") -> int:
         name, _, receivers = round_
+        partitions = _executor.driver_partitions(receivers).stop
         with self._named(name):
-            self.mail.append((name, parcels.partitionBy(receivers + 1, int)))
+            self.mail.append(Mail(name, receivers, parcels.partitionBy(partitions, int)))
         return len(self.mail) - 1
 
     def _orders(self, description: bytes) -> _executor.Orders:
@@ -100,8 +114,15 @@ class Rounds:
             self.context.setLocalProperty("callSite.short", name)
             yield
 
+    def _usual_cores(self) -> int:
+        """On YARN and Kubernetes an executor has one core, and elsewhere all of its machine's."""
+        if not self.context.master.startswith(("spark:", "local")):
+            return 1
+        executors_and_driver = self.context._jsc.sc().getExecutorMemoryStatus().size()
+        return math.ceil(self.context.defaultParallelism / max(int(executors_and_driver) - 1, 1))
+
     def _number(self, key: str) -> int | None:
-        return int(self.settings.get(key, "0")) or None
+        return math.ceil(float(self.settings.get(key, "0"))) or None
 
     def _bytes(self, key: str) -> int:
         utilities = self.context._jvm.org.apache.spark.network.util.JavaUtils  # type: ignore[union-attr]

@@ -6,6 +6,7 @@ use arrow_array::RecordBatch;
 use itemcf_engine::Stage;
 use itemcf_engine::archive::{Writer, damaged};
 use itemcf_engine::cluster::{Cluster, Driver, Inbox, Sent};
+use itemcf_stages::chain::STAGES;
 use itemcf_stages::cluster::{Histories, Neighbors, for_each_list, send_items};
 use itemcf_stages::{ItemIndex, ModelOptions, UserVectors};
 
@@ -229,7 +230,7 @@ impl Supply for Mailed<'_> {
         encode: impl Fn(RankedLists) -> T + Sync,
         mut deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<Vec<String>> {
-        let stage = engine.stage("aggregate");
+        let stage = engine.stage(STAGES[7]);
         let mut pass_on =
             |inbox: &Inbox| for_each_list(inbox, self.items, |lists| Ok(deliver(encode(lists))?));
         for range in 0..self.ranges {

@@ -15,9 +15,10 @@ pub use task::{Parcels, Task};
 use super::args::{self, Action};
 use super::calls::{self, Keywords, Warned};
 use super::general::Work;
+use super::job::Job;
+use crate::Result;
 use crate::engine::Cancel;
-use crate::read::Listing;
-use crate::{Error, Result};
+use crate::formats::{FRAME_NAME, Listing};
 
 /// How the work is cut up. None of it changes a result.
 #[derive(Clone, Copy, Debug)]
@@ -58,8 +59,7 @@ pub fn lists(
     cluster: &dyn Cluster,
     sizes: Sizes,
 ) -> Warned<Frame> {
-    let mut job = keywords.for_cluster(call, paths.as_deref().unwrap_or(&[TABLE.into()]))?;
-    driver::check(&job)?;
+    let mut job = job_of(call, paths.as_deref(), keywords)?;
     let inputs = paths.map(|paths| Listing::new(&paths)).transpose()?;
     let engine = calls::engine(&job, Cancel::default())?;
     let (frame, done) = driver::frame(&mut job, (&engine, cluster, sizes), inputs.as_ref())?;
@@ -73,16 +73,17 @@ pub fn train(
     cluster: &dyn Cluster,
     sizes: Sizes,
 ) -> Warned<()> {
-    let mut job = keywords.for_cluster("train", paths.as_deref().unwrap_or(&[TABLE.into()]))?;
-    driver::check(&job)?;
+    let mut job = job_of("train", paths.as_deref(), keywords)?;
     let listed = paths.map(|_| job.list_inputs()).transpose()?;
-    let claim = |wanted: &super::job::Wanted| wanted.claim(&listed.clone().unwrap_or_default());
-    let mut claims = job.results.iter().map(claim).collect::<Result<Vec<_>, Error>>()?;
+    let mut claims = job.claim_results(&listed.clone().unwrap_or_default())?;
     let engine = calls::engine(&job, Cancel::default())?;
     let done = driver::write(&mut job, (&engine, cluster, sizes), listed.as_ref(), &mut claims)?;
     claims.into_iter().try_for_each(|claim| claim.commit(&Default::default()))?;
     Ok(((), calls::warnings(&job, &engine, &done.read, done.matches)))
 }
 
-/// What stands for the cluster's table among a job's inputs.
-const TABLE: &str = "the data frame";
+/// With no paths, the cluster's table is the input.
+fn job_of(call: &str, paths: Option<&[PathBuf]>, keywords: Keywords) -> Result<Job> {
+    let job = keywords.for_cluster(call, paths.unwrap_or(&[FRAME_NAME.into()]))?;
+    driver::check(&job).map(|()| job)
+}

@@ -57,24 +57,33 @@ impl Task {
 
     /// Runs it, or for a table runs it on one more piece. An error that running again would not mend
     /// goes to the driver as mail; any other is given here.
-    pub fn run(&mut self, table: Option<&Listing>) -> Result<Parcels> {
-        self.runs += 1;
+    pub fn run(&mut self, receivers: u32, table: Option<&Listing>) -> Result<Parcels> {
         let stage = self.engine.stage("mail");
         let mut outbox = Outbox::new(&stage, self.index, self.runs);
         match self.work(table, &mut outbox) {
             Ok(()) => outbox.report(&self.engine)?,
             Err(error) => {
                 outbox = Outbox::new(&stage, self.index, self.runs);
-                outbox.fail(lasting(error)?)?;
+                outbox.fail(lasting(error)?, receivers)?;
             }
         }
+        self.runs += 1;
         Ok(outbox.into_parcels())
     }
 
-    /// Its part of a [`Frame`](super::Frame).
-    pub fn rows(&self) -> Result<Vec<RecordBatch>> {
-        let (stage, options) =
-            (self.engine.stage("rows"), self.options.as_ref().ok_or_else(damaged)?);
+    /// More of its part of a [`Frame`](super::Frame), as long as there is any.
+    pub fn rows(&mut self) -> Result<Option<Vec<RecordBatch>>> {
+        self.inbox.check()?;
+        let options = self.options.as_ref().ok_or_else(damaged)?;
+        let bytes = match options.job.results[0].content {
+            Content::Recommendations(_) => self.engine.task_bytes() / 4,
+            _ => usize::MAX,
+        };
+        self.inbox.take_some(bytes).map(|mail| self.rows_of(options, &mail)).transpose()
+    }
+
+    fn rows_of(&self, options: &Options, mail: &Inbox) -> Result<Vec<RecordBatch>> {
+        let stage = self.engine.stage("rows");
         self.described(|description| match &options.job.results[0].content {
             Content::Recommendations(lists) => {
                 let items = receive_items(description, &stage)?;
@@ -86,13 +95,13 @@ impl Task {
                     users: 0,
                     other_ids,
                     ranges: 1,
-                    mail: Mail::Held(&self.inbox),
+                    mail: Mail::Held(mail),
                 }
                 .to_arrow(&self.engine)
             }
             Content::Neighbors(which) => {
                 let (items, similarities) =
-                    Neighbors::of_group(&stage, description, &self.inbox, self.index)?;
+                    Neighbors::of_group(&stage, description, mail, self.index)?;
                 let nobody = UserVectors::none(items.count());
                 let ratings = Ratings::new(items, nobody, ReadSummary::default());
                 let model =
@@ -105,6 +114,7 @@ impl Task {
 
     fn work(&self, table: Option<&Listing>, outbox: &mut Outbox) -> Result<()> {
         let Self { engine, inbox, .. } = self;
+        inbox.check()?;
         self.described(|description| {
             let Some(options) = &self.options else {
                 return Ok(itemcf_text::cluster::work(

@@ -42,6 +42,17 @@ impl Inbox {
         })
     }
 
+    /// Takes out the first messages, up to the one that passes so many bytes, unless none is left.
+    pub fn take_some(&mut self, bytes: usize) -> Option<Self> {
+        let mut taken = 0;
+        let first = std::iter::from_fn(|| {
+            let (label, parcels) = (taken <= bytes).then(|| self.0.pop_first())??;
+            taken += parcels.len() * PARCEL_BYTES;
+            Some((label, parcels))
+        });
+        Some(Self(first.collect())).filter(|some| !some.0.is_empty())
+    }
+
     /// Reads the one message of a kind.
     pub fn only<T>(&self, kind: u32, read: impl FnMut(&mut Reader) -> Result<T>) -> Result<T> {
         self.read(kind, read).next().ok_or_else(damaged)?
@@ -91,6 +102,11 @@ impl<'o> Outbox<'o> {
     /// The task's place in its round.
     pub fn task(&self) -> u32 {
         self.sender[0]
+    }
+
+    /// Which piece of the task this is, from 0.
+    pub fn piece(&self) -> u32 {
+        self.sender[1]
     }
 
     /// Sends the same message to each of some receivers.

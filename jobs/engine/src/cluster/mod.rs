@@ -86,9 +86,6 @@ impl Driver<'_> {
         let stage = self.engine.stage(name);
         let sent = self.cluster.run(name, self.describe(describe)?, tasks, receivers.max(1))?;
         let inbox = self.fetch(&stage, sent, None)?;
-        if let Some((kind, message)) = inbox.read(FAILURE, |mail| mail.get()).next().transpose()? {
-            return Err(crate::Error::job(Failure { kind, message }));
-        }
         for report in inbox.read(REPORT, |mail| mail.get::<(usize, Vec<(String, u64)>)>()) {
             let (records, counters) = report?;
             stage.produced(records);
@@ -116,7 +113,8 @@ impl Driver<'_> {
     pub fn fetch(&self, stage: &Stage, sent: Sent, receiver: Option<u32>) -> Result<Inbox> {
         let mut inbox = Inbox::default();
         self.cluster.fetch(sent, receiver, &mut |parcel| inbox.receive(stage, parcel))?;
-        self.engine.cancel().check().map(|()| inbox)
+        self.engine.cancel().check()?;
+        inbox.check().map(|()| inbox)
     }
 }
 
@@ -131,9 +129,20 @@ impl Outbox<'_> {
         self.tell(REPORT, &(self.records, counters))
     }
 
-    /// Tells the driver that the task has failed.
-    pub fn fail(&mut self, Failure { kind, message }: Failure) -> Result<()> {
-        self.tell(FAILURE, &(kind, message))
+    /// Tells everyone that the task has failed. The driver reads a round's mail only once, so if the
+    /// task fails when it is run again, it is the receivers who must pass that on.
+    pub fn fail(&mut self, Failure { kind, message }: Failure, receivers: u32) -> Result<()> {
+        let failure = (kind, message);
+        self.send(FAILURE, 0..receivers, |out| out.put(&failure))?;
+        self.tell(FAILURE, &failure)
+    }
+}
+
+impl Inbox {
+    /// Gives the first [`Failure`] among the senders.
+    pub fn check(&self) -> Result<()> {
+        let failure = self.read(FAILURE, |mail| mail.get()).next().transpose()?;
+        failure.map_or(Ok(()), |(kind, message)| Err(crate::Error::job(Failure { kind, message })))
     }
 }
 

@@ -62,13 +62,13 @@ impl Dictionary {
         dictionary
     }
 
-    /// The codes of some keys, and `u32::MAX` for any that has none.
-    pub fn codes_of<'k>(&self, mut keys: impl Iterator<Item = &'k [u8]>) -> Vec<u32> {
+    /// The codes of some keys, unless one has none.
+    pub fn codes_of<'k>(&self, mut keys: impl Iterator<Item = &'k [u8]>) -> Option<Vec<u32>> {
         let (mut codes, mut room) = (Vec::new(), NO_PROBES);
         while let probes @ [_, ..] = self.probe_some(&mut keys, &mut room) {
             codes.extend(probes.iter().map(|&probe| self.search(probe).unwrap_or(EMPTY.code)));
         }
-        codes
+        (!codes.contains(&EMPTY.code)).then_some(codes)
     }
 
     /// Starts to fetch the slots of the next few keys.

@@ -70,7 +70,9 @@ pub(super) fn check_contents(
 ) -> Result<Option<Value>> {
     let failed = |error| Error::io(output, "look at what is there", &error);
     let Some(entry) = if_found(store::stat(target)).map_err(failed)? else { return Ok(None) };
-    if entry != Entry::Folder {
+    // In S3, a name can be both an object and a folder of others.
+    let may_be_both = target.starts_with("s3:") && shape == Shape::Folder && overwrite;
+    if entry != Entry::Folder && !may_be_both {
         return match (entry != Entry::Stream, overwrite) {
             (false, _) => Err(refused(output, "this is a device or a pipe")
                 .hint("pass --output - and redirect it")),

@@ -70,7 +70,7 @@ pub(crate) trait Stage: Send + Sync {
 
 /// A file of a [`Stage`].
 pub(crate) trait Upload: Write + Send {
-    /// Waits until the store has all of it.
+    /// Ends it. The store has all of it by the time that it is published.
     fn finish(self: Box<Self>) -> io::Result<()>;
 }
 

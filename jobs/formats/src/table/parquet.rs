@@ -14,7 +14,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::file::reader::ChunkReader;
 
 use super::columnar::{BATCH_ROWS, Batches, Columnar};
-use super::remote_chunks::RemoteChunks;
+use super::remote_chunks::{Outage, RemoteChunks};
 use crate::error::contain_panics;
 use crate::text::{Text, read_error};
 use crate::{Error, Result, Source};
@@ -23,17 +23,24 @@ pub(super) struct ParquetFile {
     /// The whole file, if it came as a stream.
     in_memory: Option<Bytes>,
     metadata: ArrowReaderMetadata,
+    outage: Outage,
 }
 
-fn damaged(source: &Source, error: impl Display) -> Error {
+fn unreadable(source: &Source, outage: &Outage, error: impl Display) -> Error {
+    if let Some(outage) = outage.get() {
+        return Error::io(source, "read it", outage);
+    }
     Error::data(source, format!("the Parquet file is truncated or damaged ({error})"))
         .hint("copy or export the file again")
 }
 
 /// The local file, or else what stands for the remote one.
-fn on_disk(source: &Source) -> Result<Result<std::fs::File, RemoteChunks>> {
+fn on_disk(source: &Source, outage: &Outage) -> Result<Result<std::fs::File, RemoteChunks>> {
     let length = source.length().unwrap_or(0);
-    Ok(source.open_file()?.into_local().map_err(|file| RemoteChunks::new(file, length)))
+    Ok(source
+        .open_file()?
+        .into_local()
+        .map_err(|file| RemoteChunks::new(file, length, outage.clone())))
 }
 
 impl ParquetFile {
@@ -43,15 +50,16 @@ impl ParquetFile {
             text.stream.read_to_end(&mut whole).map_err(|error| read_error(source, &error))?;
         }
         let in_memory = (!text.is_verbatim()).then(|| Bytes::from(whole));
-        let options = ArrowReaderOptions::new();
+        let (options, outage) = (ArrowReaderOptions::new(), Outage::default());
         let metadata = match &in_memory {
             Some(bytes) => contain_panics(|| ArrowReaderMetadata::load(bytes, options)),
-            None => match on_disk(source)? {
+            None => match on_disk(source, &outage)? {
                 Ok(file) => contain_panics(|| ArrowReaderMetadata::load(&file, options)),
                 Err(remote) => contain_panics(|| ArrowReaderMetadata::load(&remote, options)),
             },
         };
-        Ok(Self { in_memory, metadata: metadata.map_err(|e| damaged(source, e))? })
+        let metadata = metadata.map_err(|error| unreadable(source, &outage, error))?;
+        Ok(Self { in_memory, metadata, outage })
     }
 
     /// The rows of each row group.
@@ -111,15 +119,15 @@ impl Columnar for ParquetFile {
     ) -> Result<Batches<'_>> {
         let reader = match &self.in_memory {
             Some(bytes) => self.reader(bytes.clone(), columns, &rows),
-            None => match on_disk(source)? {
+            None => match on_disk(source, &self.outage)? {
                 Ok(file) => self.reader(file, columns, &rows),
                 Err(remote) => self.reader(remote, columns, &rows),
             },
         };
-        Ok(Box::new(reader.map_err(|error| damaged(source, error))?))
+        Ok(Box::new(reader.map_err(|error| unreadable(source, &self.outage, error))?))
     }
 
     fn unreadable(&self, source: &Source, problem: String) -> Error {
-        damaged(source, problem)
+        unreadable(source, &self.outage, problem)
     }
 }

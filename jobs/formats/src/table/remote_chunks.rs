@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bytes::Bytes;
 use parquet::errors::Result;
@@ -15,9 +15,13 @@ const BLOCK: u64 = 2 << 20;
 /// One for each column that is read at once.
 const BLOCKS_KEPT: usize = 6;
 
+/// The first failure to fetch, which Parquet's own errors would not tell from damage.
+pub(super) type Outage = Arc<OnceLock<io::Error>>;
+
 #[derive(Clone)]
 pub(super) struct RemoteChunks {
     blocks: Arc<Mutex<Blocks>>,
+    outage: Outage,
     length: u64,
     at: u64,
 }
@@ -29,8 +33,9 @@ struct Blocks {
 }
 
 impl RemoteChunks {
-    pub fn new(file: File, length: u64) -> Self {
-        Self { blocks: Arc::new(Mutex::new(Blocks { file, kept: VecDeque::new() })), length, at: 0 }
+    pub fn new(file: File, length: u64, outage: Outage) -> Self {
+        let blocks = Arc::new(Mutex::new(Blocks { file, kept: VecDeque::new() }));
+        Self { blocks, outage, length, at: 0 }
     }
 }
 
@@ -58,7 +63,8 @@ impl Blocks {
 
 impl Read for RemoteChunks {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let bytes = self.blocks.lock().unwrap_or_else(PoisonError::into_inner).bytes_at(self.at)?;
+        let bytes = self.blocks.lock().unwrap_or_else(PoisonError::into_inner).bytes_at(self.at);
+        let bytes = bytes.map_err(|error| self.outage.get_or_init(|| error).kind())?;
         let length = (&bytes[..]).read(out)?;
         self.at += length as u64;
         Ok(length)

@@ -93,7 +93,7 @@ pub fn send_rows<S: RatingSplit>(
             ((rows.item_order.into(), rows.user_order.into()), by_user.sample_keys(SAMPLED_USERS));
         let batch = Batch { rows: by_user.values().len() as u64, orders, users };
         outbox.send_home(kind::CENSUS, |out| out.put(&batch).and_then(|()| out.put(&*items)))?;
-        outbox.send(kind::ROWS, [outbox.task() % receivers], |out| {
+        outbox.send(kind::ROWS, [(outbox.task() + outbox.piece()) % receivers], |out| {
             out.put(&*items).and_then(|()| out.put(&*by_user))
         })?;
     }

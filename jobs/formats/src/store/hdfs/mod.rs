@@ -16,6 +16,10 @@ use super::runtime::{self, Io};
 use super::{Entry, hadoop_config, if_found};
 
 const ATTEMPTS: &str = "dfs.client.failover.max.attempts";
+/// Hadoop's default, which outlasts a failover but would wait minutes for a mistyped address.
+const FAILOVER_ATTEMPTS: &str = "15";
+const LONE_ATTEMPTS: &str = "4";
+const DEFAULT_PORT: u16 = 8020;
 
 #[derive(Clone)]
 pub(super) struct Hdfs {
@@ -27,13 +31,21 @@ pub(super) struct Hdfs {
 impl Hdfs {
     pub fn connect(root: &str) -> io::Result<Self> {
         let io = runtime::start()?;
-        // Hadoop's default would wait minutes for a NameNode whose address is mistyped.
-        let attempts = hadoop_config::property(&[ATTEMPTS]).map_err(io::Error::other)?;
+        let property = |name: &str| hadoop_config::property(&[name]).map_err(io::Error::other);
+        let host = root.trim_start_matches("hdfs://");
+        let (name_node, attempts) = match property(&format!("dfs.ha.namenodes.{host}"))? {
+            Some(_) => (host.into(), FAILOVER_ATTEMPTS),
+            None if host.contains(':') => (host.into(), LONE_ATTEMPTS),
+            None => {
+                let address = property(&format!("dfs.namenode.rpc-address.{host}"))?;
+                (address.unwrap_or(format!("{host}:{DEFAULT_PORT}")), LONE_ATTEMPTS)
+            }
+        };
         let builder = ClientBuilder::new()
-            .with_url(root)
-            .with_config([(ATTEMPTS, attempts.as_deref().unwrap_or("4"))])
+            .with_url(format!("hdfs://{name_node}"))
+            .with_config([(ATTEMPTS, property(ATTEMPTS)?.as_deref().unwrap_or(attempts))])
             .with_io_runtime(io.0.handle().clone());
-        let addresses = root.trim_start_matches("hdfs://").to_socket_addrs();
+        let addresses = name_node.to_socket_addrs();
         let address = addresses.ok().and_then(Iterator::min);
         let real_root = address.map_or_else(|| root.into(), |address| format!("hdfs://{address}"));
         Ok(Self { client: builder.build().map_err(failure)?, io, real_root })

@@ -1,13 +1,16 @@
 //! A result on HDFS is written under a hidden name, and renamed.
 
+use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use hdfs_native::WriteOptions;
 use hdfs_native::file::FileWriter;
 use serde_json::Value;
+use tokio::task::JoinHandle;
 
-use super::{Hdfs, absolute};
+use super::{Hdfs, absolute, failure};
 use crate::commit::{MANIFEST, SUCCESS};
 use crate::store::if_found;
 use crate::store::remote::{Keys, Stage, Upload};
@@ -17,6 +20,27 @@ const BATCH: usize = 1 << 20;
 /// The name of an output that is one file, while it is staged.
 const ONLY_FILE: &str = "file";
 
+const MOST_CLOSING: usize = 32;
+
+/// Files that are being closed. The NameNode often has a client wait half a second for that, so
+/// they wait together.
+#[derive(Clone, Default)]
+struct Closing(Arc<Mutex<VecDeque<JoinHandle<hdfs_native::Result<()>>>>>);
+
+impl Closing {
+    fn start(&self, hdfs: &Hdfs, mut file: FileWriter) -> io::Result<()> {
+        let closed = hdfs.io.0.spawn(async move { file.close().await });
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push_back(closed);
+        self.wait_until(hdfs, MOST_CLOSING)
+    }
+
+    fn wait_until(&self, hdfs: &Hdfs, left: usize) -> io::Result<()> {
+        let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let surplus = files.len().saturating_sub(left);
+        files.drain(..surplus).try_for_each(|closed| hdfs.io.wait(closed)?.map_err(failure))
+    }
+}
+
 pub(super) struct Staged {
     hdfs: Hdfs,
     keys: Keys,
@@ -24,6 +48,7 @@ pub(super) struct Staged {
     folder: String,
     is_folder: bool,
     replaced: Option<hdfs_native::client::FileStatus>,
+    closing: Closing,
 }
 
 impl Staged {
@@ -31,7 +56,7 @@ impl Staged {
         let folder = format!("{}/{run}", keys.staged);
         hdfs.call(hdfs.client.mkdirs(&absolute(&folder), 0o777, true))?;
         let replaced = if_found(hdfs.status(&keys.target))?.filter(|old| old.isdir == is_folder);
-        let staged = Self { hdfs, keys, folder, is_folder, replaced };
+        let staged = Self { hdfs, keys, folder, is_folder, replaced, closing: Closing::default() };
         if is_folder {
             staged.inherit_access(&staged.folder)?;
         }
@@ -64,7 +89,7 @@ impl Stage for Staged {
         if !self.is_folder {
             self.inherit_access(&key)?;
         }
-        Ok(Box::new(Writer { hdfs, file, batch: Vec::new() }))
+        Ok(Box::new(Writer { hdfs, file, batch: Vec::new(), closing: self.closing.clone() }))
     }
 
     fn publish(
@@ -74,13 +99,16 @@ impl Stage for Staged {
         still_held: &dyn Fn() -> io::Result<()>,
     ) -> io::Result<()> {
         let Self { hdfs, keys, .. } = self;
-        let Some(manifest) = manifest else {
-            still_held()?;
-            return hdfs.rename(&self.key(ONLY_FILE), &keys.target, true);
-        };
-        hdfs.write(&self.key(MANIFEST), format!("{manifest:#}\n").as_bytes(), in_staged_folder())?;
-        hdfs.write(&self.key(SUCCESS), &[], in_staged_folder())?;
+        if let Some(manifest) = manifest {
+            let text = format!("{manifest:#}\n");
+            hdfs.write(&self.key(MANIFEST), text.as_bytes(), in_staged_folder())?;
+            hdfs.write(&self.key(SUCCESS), &[], in_staged_folder())?;
+        }
+        self.closing.wait_until(hdfs, 0)?;
         still_held()?;
+        if manifest.is_none() {
+            return hdfs.rename(&self.key(ONLY_FILE), &keys.target, true);
+        }
         if_found(hdfs.rename(&keys.target, &keys.set_aside, false))?;
         hdfs.rename(&self.folder, &keys.target, false)
     }
@@ -90,6 +118,7 @@ struct Writer {
     hdfs: Hdfs,
     file: FileWriter,
     batch: Vec<u8>,
+    closing: Closing,
 }
 
 impl Writer {
@@ -117,6 +146,6 @@ impl Upload for Writer {
         if !self.batch.is_empty() {
             self.send()?;
         }
-        self.hdfs.call(self.file.close())
+        self.closing.start(&self.hdfs, self.file)
     }
 }

@@ -3,6 +3,7 @@
 mod settings;
 mod stage;
 
+use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::io::{self, Read};
 use std::ops::Range;
 
@@ -64,17 +65,21 @@ impl Store for S3 {
             return Ok(Entry::Folder);
         }
         let key = parsed(key)?;
-        let object = if_found(self.call(self.client.head(&key)))?;
-        // Some tools stand an empty object in a folder's place.
-        if let Some(object) = object.as_ref().filter(|object| object.size > 0) {
-            return Ok(entry_of(object));
-        }
-        match self.call(self.client.list(Some(&key)).try_next())? {
-            Some(_) => Ok(Entry::Folder),
-            None => object
-                .as_ref()
-                .map(entry_of)
-                .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "no such object or folder")),
+        let object = match self.call(self.client.head(&key)) {
+            // Some tools stand an empty object in a folder's place.
+            Ok(object) if object.size > 0 => return Ok(entry_of(&object)),
+            // A policy for the keys under a prefix denies the prefix's own name.
+            Err(error) if ![NotFound, PermissionDenied].contains(&error.kind()) => {
+                return Err(error);
+            }
+            object => object,
+        };
+        match (self.call(self.client.list(Some(&key)).try_next())?, if_found(object)) {
+            (Some(_), _) => Ok(Entry::Folder),
+            (None, object) => {
+                let missing = || io::Error::new(NotFound, "no such object or folder");
+                object?.as_ref().map(entry_of).ok_or_else(missing)
+            }
         }
     }
 

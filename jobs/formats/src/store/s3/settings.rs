@@ -44,7 +44,14 @@ pub(super) fn client(bucket: &str) -> io::Result<AmazonS3> {
         retry_timeout: Duration::from_secs(120),
         ..RetryConfig::default()
     };
-    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry);
+    // Not `from_env`, which takes a variable that is empty for one that is set.
+    let settings = env::vars_os().filter_map(|(name, _)| {
+        let name = name.to_str().filter(|name| name.starts_with("AWS_"))?;
+        Some((name.to_ascii_lowercase().parse().ok()?, variable(name)?))
+    });
+    let builder =
+        settings.fold(AmazonS3Builder::new(), |all, (key, value)| all.with_config(key, value));
+    let mut builder = builder.with_bucket_name(bucket).with_retry(retry);
     if endpoint.starts_with("http://") {
         builder = builder.with_allow_http(true);
     }

@@ -13,6 +13,7 @@ use tokio::task::JoinHandle;
 use super::{S3, failure, parsed};
 use crate::commit::{MANIFEST, SUCCESS};
 use crate::store::remote::{Keys, Stage, Store, Upload};
+use crate::store::{Entry, if_found};
 
 /// One chunk fills while another is sent. S3 takes 10,000, so every thousand they grow by this.
 const CHUNK: usize = 8 << 20;
@@ -106,6 +107,9 @@ impl Stage for Staged {
         interim["unfinished"] = true.into();
 
         still_held()?;
+        if if_found(s3.stat(&self.keys.target))?.is_some_and(|entry| entry != Entry::Folder) {
+            s3.remove(&self.keys.target)?;
+        }
         s3.remove(&self.key(SUCCESS))?;
         put_manifest(&interim)?;
         self.complete_all(still_held)?;
