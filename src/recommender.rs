@@ -134,6 +134,14 @@ impl Recommender {
         Ok(self.model(ratings, similarities, &options))
     }
 
+    /// A model that is good only for users' lists, in less memory.
+    #[cfg(feature = "cli")]
+    pub(crate) fn fit_for_lists(&self, engine: &Engine, ratings: Ratings) -> Result<Model> {
+        let options = self.options_for(&ratings)?;
+        let similarities = chain::train_for_lists(ratings.context(engine), &options)?;
+        Ok(self.model(ratings, similarities, &options))
+    }
+
     /// Stage 3 alone, for ratings whose stages are kept: the rest of Mahout's first phase.
     #[cfg(feature = "cli")]
     pub(crate) fn prepare_on(&self, engine: &Engine, ratings: &Ratings) -> Result<()> {

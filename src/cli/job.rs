@@ -136,7 +136,12 @@ impl Job {
         let written = if self.phases.as_ref().is_some_and(|phases| *phases.end() == 0) {
             self.recommender.prepare_on(engine, &ratings).map(|()| None)?
         } else {
-            let fit = || self.recommender.fit_on(engine, ratings.clone());
+            let fit = || match self.results[..] {
+                [Wanted { content: Content::Recommendations(_), .. }] => {
+                    self.recommender.fit_for_lists(engine, ratings.clone())
+                }
+                _ => self.recommender.fit_on(engine, ratings.clone()),
+            };
             self.write_results(engine, &opened.map_or_else(fit, Ok)?, &filter, claims)?
         };
         let notes = kept.map(|kept| kept.notes()).unwrap_or_default();

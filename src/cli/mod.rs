@@ -10,6 +10,7 @@ pub mod cluster;
 mod evaluate;
 mod general;
 mod job;
+mod manual;
 mod page_file;
 mod progress;
 mod report;
@@ -39,6 +40,8 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         #[cfg(feature = "serve")]
         Action::Serve(options) => crate::serve::run(*options),
         Action::Cat(paths) => cat::run(&paths),
+        Action::Completions(shell) => manual::print_completions(shell),
+        Action::Man(folder) => manual::write_pages(&folder),
     });
     exit_status(done)
 }

@@ -112,6 +112,11 @@ impl<V: Copy> Block<V> {
         &self.entries[self.offsets[local]..self.offsets[local + 1]]
     }
 
+    /// The entries from the start of a row to the end of the block.
+    pub(crate) fn entries_from(&self, row: u32) -> &[Entry<V>] {
+        &self.entries[self.offsets[(row - self.first_row) as usize]..]
+    }
+
     /// Each row, with its number.
     pub fn rows(&self) -> impl DoubleEndedIterator<Item = (u32, &[Entry<V>])> + ExactSizeIterator {
         self.row_range().map(|row| (row, self.row(row)))

@@ -10,6 +10,7 @@
 //! has no room for them. No result depends on that, on the threads, or on the [`Plan`].
 
 pub mod archive;
+mod bar;
 mod block;
 pub mod cluster;
 mod engine;
@@ -23,6 +24,7 @@ pub mod product;
 mod report;
 mod rows;
 pub mod shuffle;
+mod sorting_network;
 mod stage;
 mod storable;
 mod tasks;
@@ -37,10 +39,11 @@ pub use error::{Error, Result};
 pub use matrix::{Loaded, Matrix, StoredBlock};
 pub use memory::{Memory, Reservation, Stored};
 pub use plan::{Plan, ProductPlan, vectorized};
+pub use prefetch::look_up;
 pub use report::{Counters, StageReport};
 pub use rows::Rows;
 pub use stage::Stage;
 pub use storable::{Plain, Storable};
 pub use tasks::{Task, collect_into};
 pub use texts::Texts;
-pub use top_k::{Cut, TieOrder};
+pub use top_k::{Cut, TieOrder, sort_by_score};

@@ -21,6 +21,10 @@ impl<V: Plain> StoredBlock<V> {
         self.rows.clone()
     }
 
+    pub(crate) fn entry_count(&self) -> usize {
+        self.entries
+    }
+
     /// The block.
     pub fn load(&self) -> Result<Arc<Block<V>>> {
         self.block.load()
@@ -141,6 +145,12 @@ impl<V: Plain> Matrix<V> {
             rows,
             columns: self.columns,
         })
+    }
+}
+
+impl<V: Copy> From<&Self> for Matrix<V> {
+    fn from(shared: &Self) -> Self {
+        shared.clone()
     }
 }
 

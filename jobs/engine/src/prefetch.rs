@@ -21,3 +21,18 @@ pub(crate) fn prefetch_slice<T>(values: &[T], most_lines: usize) {
         prefetch(start.wrapping_add(line * 64));
     }
 }
+
+/// Visits the values at some places of a table, which is likely not to be in cache. A prefetch
+/// does not hold up what follows it as a load does, so many more waits overlap.
+#[inline(always)]
+pub fn look_up<T: Copy>(table: &[T], places: &[u32], mut visit: impl FnMut(usize, T)) {
+    const AHEAD: usize = 48;
+    let fetch = |&place: &u32| prefetch(table.as_ptr().wrapping_add(place as usize));
+    let (early, later) = places.split_at(places.len().min(AHEAD));
+    early.iter().for_each(fetch);
+    for (at, (&place, ahead)) in places.iter().zip(later).enumerate() {
+        fetch(ahead);
+        visit(at, table[place as usize]);
+    }
+    (later.len()..places.len()).for_each(|at| visit(at, table[places[at] as usize]));
+}

@@ -1,7 +1,8 @@
 //! The best entries of a row, in one total order: score descending, then the column's rank.
 
-use crate::lanes::{LANES, lanes_where};
-use crate::{Block, Entry, vectorized};
+use bytemuck::{Pod, Zeroable};
+
+use crate::{Block, Entry, bar, look_up, prefetch::prefetch, sorting_network};
 
 /// Which column wins when scores tie: the one of lower rank.
 #[derive(Clone, Debug)]
@@ -43,18 +44,23 @@ impl TieOrder {
     }
 
     #[inline]
-    pub(crate) fn prefetch(&self, column: u32) {
-        crate::prefetch::prefetch(self.ranks.as_ptr().wrapping_add(column as usize));
-    }
-
-    #[inline]
     pub(crate) fn key(&self, column: u32, score: f32) -> Key {
         Key::new(score, self.rank(column))
     }
 
+    /// The entries of many keys.
+    pub(crate) fn entries(&self, keys: &[Key]) -> Vec<Entry<f32>> {
+        let (ranks, mut entries) =
+            (Vec::from_iter(keys.iter().map(|key| key.rank())), vec![Entry::default(); keys.len()]);
+        look_up(&self.columns, &ranks, |at, column| {
+            entries[at] = Entry::new(column, keys[at].score())
+        });
+        entries
+    }
+
     #[inline]
     pub(crate) fn entry(&self, key: Key) -> Entry<f32> {
-        Entry::new(self.column(!(key.0 as u32)), key.score())
+        Entry::new(self.column(key.rank()), key.score())
     }
 }
 
@@ -94,19 +100,36 @@ impl Cut<'_> {
     }
 }
 
+/// Sorts entries by score, best first, and then by column, which needs no table of ranks.
+pub fn sort_by_score(entries: &mut [Entry<f32>]) {
+    let mut keys =
+        Vec::from_iter(entries.iter().map(|entry| Key::new(entry.value(), entry.column())));
+    for (entry, key) in entries.iter_mut().zip(best_first(&mut keys, usize::MAX)) {
+        *entry = Entry::new(key.rank(), key.score());
+    }
+}
+
 /// A score and a rank, packed so that a larger number is a better entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
 pub(crate) struct Key(pub u64);
 
 impl Key {
     /// Below the key of any finite score.
     pub const LOWEST: Self = Self::new(f32::MIN, u32::MAX);
+    /// A floor that keeps a list empty.
+    pub const UNREACHABLE: Self = Self::new(f32::INFINITY, 0);
 
     #[inline]
     pub const fn new(score: f32, rank: u32) -> Self {
         let bits = score.to_bits();
         let ordered = bits ^ (((bits as i32 >> 31) as u32) | 1 << 31);
         Self((ordered as u64) << 32 | !rank as u64)
+    }
+
+    #[inline]
+    fn rank(self) -> u32 {
+        !(self.0 as u32)
     }
 
     #[inline]
@@ -118,67 +141,46 @@ impl Key {
 
 /// Moves the `k` best keys to the front, in no order, and returns the worst of them.
 pub(crate) fn keep_best(keys: &mut [Key], k: usize) -> Key {
-    *keys.select_nth_unstable_by(k - 1, |a, b| b.cmp(a)).1
+    if keys.len() > sorting_network::LONGEST / 2 {
+        return *keys.select_nth_unstable_by(k - 1, |a, b| b.cmp(a)).1;
+    }
+    best_first(keys, k)[k - 1]
 }
 
 /// The `k` best keys, best first.
-pub(crate) fn best_first(keys: &mut [Key], k: usize) -> &[Key] {
-    if keys.len() > k && k > 0 {
-        keep_best(keys, k);
-    }
+pub(crate) fn best_first(mut keys: &mut [Key], k: usize) -> &[Key] {
     let kept = keys.len().min(k);
-    keys[..kept].sort_unstable_by(|a, b| b.cmp(a));
+    if keys.len() > kept.next_power_of_two().max(sorting_network::LONGEST / 2) {
+        keys = keys.select_nth_unstable_by(kept, |a, b| b.cmp(a)).0;
+    }
+    match keys.len() {
+        0..2 => {}
+        2..=sorting_network::LONGEST => {
+            sorting_network::sort_descending(bytemuck::cast_slice_mut(keys))
+        }
+        _ => keys.sort_unstable_by(|a, b| b.cmp(a)),
+    }
     &keys[..kept]
 }
 
-/// A score from `floor` up that at least `k` of `scores` reach, if any does, and not many more.
-/// Counting is so much cheaper than selecting that it pays to bisect for it.
-#[inline(always)]
-fn bar_for_best(scores: &[f32], floor: f32, k: usize) -> f32 {
-    let reaching =
-        |bar: f32| scores.iter().map(|&score| u32::from(score >= bar)).sum::<u32>() as usize;
-    let few_enough = k.saturating_add(k / 8 + 4);
-    if reaching(floor) <= few_enough {
-        return floor;
-    }
-    let ordered = |score: f32| (Key::new(score, 0).0 >> 32) as u32;
-    let score = |ordered: u32| Key(u64::from(ordered) << 32).score();
-    let above_floor =
-        scores.iter().map(|&score| if score >= floor { ordered(score) } else { u32::MAX });
-    let (mut low, mut high) = (
-        above_floor.fold(u32::MAX, u32::min),
-        scores.iter().map(|&s| ordered(s)).fold(0, u32::max),
-    );
-    for _ in 0..10 {
-        let middle = low.midpoint(high);
-        match reaching(score(middle)) {
-            count if count < k => high = middle,
-            count if count > few_enough => low = middle,
-            _ => return score(middle),
-        }
-    }
-    score(low)
-}
-
-/// Lists up to this long are kept in order, so that their floor is always as high as it can be.
-const SHORT_LIST: usize = 32;
-
-/// Collects the best `k` keys. A long list appends those above a floor, and selects now and then.
+/// Collects the best `k` keys. It appends those above a floor, and selects now and then.
 pub(crate) struct TopK {
     k: usize,
     keys: Vec<Key>,
+    is_sorted: bool,
     floor: Key,
+    places: Vec<u32>,
 }
 
 impl TopK {
     pub fn new() -> Self {
-        Self { k: 1, keys: Vec::new(), floor: Key::LOWEST }
+        Self { k: 1, keys: Vec::new(), is_sorted: true, floor: Key::LOWEST, places: Vec::new() }
     }
 
     /// Starts a new list, for keys above `floor`.
     pub fn reset(&mut self, k: usize, floor: Key) {
         self.keys.clear();
-        (self.k, self.floor) = (k, if k == 0 { Key(u64::MAX) } else { floor });
+        (self.k, self.floor) = (k, if k == 0 { Key::UNREACHABLE } else { floor });
     }
 
     /// No lower score can enter the list.
@@ -187,70 +189,54 @@ impl TopK {
         self.floor.score()
     }
 
-    #[inline]
-    pub fn offer(&mut self, key: Key) {
-        if key > self.floor {
-            self.keys.push(key);
-            if self.k <= SHORT_LIST {
-                self.insert_last();
-            } else if self.keys.len() / 2 >= self.k {
-                self.select();
-            }
-        }
-    }
-
-    /// Offers a batch of cells.
+    /// Offers a batch of cells. The scores are padded to whole vectors.
     pub fn offer_all(&mut self, columns: &[u32], scores: &[f32], ties: &TieOrder) {
-        vectorized(
-            #[inline(always)]
-            || {
-                let bar = bar_for_best(scores, self.floor(), self.k);
-                for (columns, scores) in columns.chunks(LANES).zip(scores.chunks(LANES)) {
-                    for lane in lanes_where(scores.iter().map(|&score| score >= bar)) {
-                        let key = ties.key(columns[lane], scores[lane]);
-                        if key > self.floor {
-                            self.keys.push(key);
-                        }
-                    }
-                }
-            },
-        );
-        if self.keys.len() > self.k {
-            self.select();
+        let (bar, mut places) =
+            (bar::for_best(scores, self.floor(), self.k), std::mem::take(&mut self.places));
+        places.resize(places.len().max(scores.len()), 0);
+        let found = bar::places_between(scores, [bar, f32::INFINITY], &mut places);
+        found.iter().for_each(|&at| {
+            prefetch(ties.ranks.as_ptr().wrapping_add(columns[at as usize] as usize))
+        });
+        self.append(found.iter().map(|&at| ties.key(columns[at as usize], scores[at as usize])));
+        if bar > self.floor() {
+            self.floor = Key::new(bar, u32::MAX);
         }
-    }
-
-    /// Moves the last key to its place without a branch, since where that is cannot be predicted.
-    #[inline]
-    fn insert_last(&mut self) {
-        let Some((last, sorted)) = self.keys.split_last_mut() else { return };
-        let mut carried = *last;
-        for key in sorted {
-            (*key, carried) = (Key(carried.0.max(key.0)), Key(carried.0.min(key.0)));
-        }
-        *last = carried;
-        if self.keys.len() >= self.k {
+        if self.keys.len() > self.k.saturating_add(self.k / 2) {
+            self.floor = self.floor.max(keep_best(&mut self.keys, self.k));
             self.keys.truncate(self.k);
-            self.floor = self.keys[self.k - 1];
+        }
+        self.places = places;
+    }
+
+    /// Offers cells that are likely to enter, and raises the floor as far as it goes.
+    pub fn offer_each(&mut self, columns: &[u32], scores: &[f32], ties: &TieOrder) {
+        self.append(columns.iter().zip(scores).map(|(&column, &score)| ties.key(column, score)));
+        if self.keys.len() >= self.k {
+            self.floor = self.sorted().last().copied().unwrap_or(Key::UNREACHABLE);
         }
     }
 
-    #[inline(never)]
-    fn select(&mut self) {
-        self.floor = keep_best(&mut self.keys, self.k);
-        self.keys.truncate(self.k);
-    }
-
-    /// The best keys, in no order.
-    pub fn kept(&mut self) -> &[Key] {
-        if self.keys.len() > self.k {
-            self.select();
+    /// Without a branch, so that the waits for the ranks overlap.
+    #[inline]
+    fn append(&mut self, keys: impl ExactSizeIterator<Item = Key>) {
+        let (before, floor) = (self.keys.len(), self.floor);
+        self.keys.resize(before + keys.len(), floor);
+        let (room, mut count) = (&mut self.keys[before..], 0);
+        for key in keys {
+            room[count] = key;
+            count += usize::from(key > floor);
         }
-        &self.keys
+        self.keys.truncate(before + count);
+        self.is_sorted &= count == 0;
     }
 
     /// The best keys, best first.
     pub fn sorted(&mut self) -> &[Key] {
-        best_first(&mut self.keys, self.k)
+        if !std::mem::replace(&mut self.is_sorted, true) {
+            best_first(&mut self.keys, self.k);
+            self.keys.truncate(self.k);
+        }
+        &self.keys
     }
 }

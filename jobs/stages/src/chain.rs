@@ -56,6 +56,19 @@ pub fn read<S: RatingSplit>(
 
 /// Stages 3 to 6: from histories to each item's neighbours.
 pub fn train(context: Context, options: &ModelOptions) -> Result<SimilarityMatrix> {
+    train_keeping(context, options, true)
+}
+
+/// The same for [`recommend`] alone. Neighbours that it does not use are freed on the way.
+pub fn train_for_lists(context: Context, options: &ModelOptions) -> Result<SimilarityMatrix> {
+    train_keeping(context, options, context.shelf.is_some())
+}
+
+fn train_keeping(
+    context: Context,
+    options: &ModelOptions,
+    keeps_neighbors: bool,
+) -> Result<SimilarityMatrix> {
     let [third, fourth, fifth, sixth] = options.by_stage();
     let ratings = || kept::or_run(context, &third, || rating_matrix::run(context, options));
     let weights = || kept::or_run(context, &fourth, || weights::run(context, ratings()?, options));
@@ -65,7 +78,9 @@ pub fn train(context: Context, options: &ModelOptions) -> Result<SimilarityMatri
             Ok(best_pairs(context, weights()?, Vec::new(), only)?.remove(0))
         })
     };
-    kept::or_run(context, &sixth, || similarity_matrix::run(context, best()?, options))
+    kept::or_run(context, &sixth, || {
+        similarity_matrix::run(context, best()?, options, keeps_neighbors)
+    })
 }
 
 /// Stage 5, for variants that have the same sums. EASE solves for its pairs instead of scoring them.

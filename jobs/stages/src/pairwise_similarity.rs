@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::product::{Arithmetic, Bytes, Integers, Product};
-use itemcf_engine::{Cut, Entry, Matrix, Result, Stage, collect_into};
+use itemcf_engine::{Cut, Entry, Matrix, Result, Stage, collect_into, look_up, vectorized};
 
 use crate::ModelOptions;
 use crate::chain::Context;
@@ -31,7 +31,7 @@ impl Output for BestPairs {
 }
 
 /// Pairs that go to the measure at a time.
-const CHUNK: usize = 128;
+const CHUNK: usize = 512;
 
 /// From sums to similarities.
 struct Closing {
@@ -65,9 +65,7 @@ impl Closing {
         let (mut real_sums, mut other_norms) = ([0.0; CHUNK], [0.0; CHUNK]);
         let chunks = others.chunks(CHUNK).zip(sums.chunks(CHUNK)).zip(scores.chunks_mut(CHUNK));
         for ((others, sums), scores) in chunks {
-            for (norm, &other) in other_norms.iter_mut().zip(others) {
-                *norm = self.norms[other as usize];
-            }
+            look_up(&self.norms, others, |at, norm| other_norms[at % CHUNK] = norm);
             to_real(others, sums, &mut real_sums);
             let (sums, norm) = (&real_sums[..others.len()], self.norms[item as usize]);
             let pairs = Pairs { sums, norm, other_norms: &other_norms, threshold: self.threshold };
@@ -101,7 +99,10 @@ impl<A: Arithmetic<Left = i32, Sum = i64>> Product for PairwiseSimilarity<'_, A>
 
     fn finish(&self, item: u32, others: &[u32], sums: &[i64], scores: &mut [f32]) {
         let to_real = |others: &[u32], sums: &[i64], out: &mut [f64]| {
-            self.units.scale(item, others, sums, out)
+            vectorized(
+                #[inline(always)]
+                || self.units.scale(item, others, sums, out),
+            )
         };
         self.closing.score((item, others, sums), to_real, scores);
     }

@@ -62,7 +62,7 @@ impl Arithmetic for WeightedAverage {
     fn add(sum: &mut WeightedSum, rating: f64, similarity: f32) {
         sum.terms += rating * f64::from(similarity);
         sum.weights += f64::from(similarity).abs();
-        sum.count += 1;
+        sum.count += u32::from(similarity != 0.0);
     }
 }
 
@@ -115,17 +115,18 @@ impl<A: Score> Product for Scored<'_, A> {
         move |sum| A::score(sum) > below
     }
 
+    #[inline(always)]
+    fn ceiling(sum: A::Sum) -> f32 {
+        let score = A::score(sum) as f32;
+        if score > 0.0 { if score < f32::MAX { score } else { f32::MAX } } else { NO_SCORE }
+    }
+
     #[inline]
     fn finish(&self, user: u32, candidates: &[u32], sums: &[A::Sum], scores: &mut [f32]) {
         let admits = |item| self.0.options.filter.admits(user, item);
         for ((&candidate, &sum), out) in candidates.iter().zip(sums).zip(scores) {
-            let score = A::score(sum) as f32;
-            *out = if score > 0.0 && A::has_terms(sum, self.0.rule.least_terms) && admits(candidate)
-            {
-                score.min(f32::MAX)
-            } else {
-                NO_SCORE
-            };
+            let counts = A::has_terms(sum, self.0.rule.least_terms) && admits(candidate);
+            *out = if counts { Self::ceiling(sum) } else { NO_SCORE };
         }
     }
 }

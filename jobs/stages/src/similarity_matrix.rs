@@ -6,7 +6,9 @@ use std::cmp::Reverse;
 use bytemuck::{Pod, Zeroable};
 use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::shuffle::{DenseEmitter, DenseShuffle, KeyRanges};
-use itemcf_engine::{Block, Cut, Entry, Matrix, Result, Stage, StoredBlock, Task, collect_into};
+use itemcf_engine::{
+    Block, Cut, Entry, Matrix, Result, Stage, StoredBlock, Task, collect_into, sort_by_score,
+};
 
 use crate::chain::Context;
 use crate::kept::Output;
@@ -105,49 +107,62 @@ impl DenseShuffle for Offers<'_> {
     }
 
     fn reduce(&self, offered: Block<Offer>, _: &mut Task) -> Result<Self::Output> {
+        let mut own = Vec::new();
         self.stage.store_block(offered.map_rows(|_, offered, out| {
-            let of_kind = |is_own| {
-                let chosen = offered.iter().filter(move |offer| offer.value().is_own == is_own);
-                chosen.map(|offer| Entry::new(offer.column(), offer.value().similarity))
-            };
             let start = out.len();
-            if self.are_weights {
-                out.extend(of_kind(0));
+            for offer in offered {
+                let kind = if offer.value().is_own == 1 { &mut own } else { &mut *out };
+                kind.push(Entry::new(offer.column(), offer.value().similarity));
+            }
+            if out.len() - start > self.keepers.k {
                 self.keep_largest(start, out);
-            } else {
-                self.keepers.select(of_kind(0), out);
+            }
+            if self.are_weights && out.len() > start {
+                own.clear();
             }
             let from_keepers = start..out.len();
-            for own in of_kind(1).filter(|_| !self.are_weights || from_keepers.is_empty()) {
-                match out[from_keepers.clone()]
-                    .iter_mut()
-                    .find(|offer| offer.column() == own.column())
+            for own in own.drain(..) {
+                match place_of(own.column(), &out[from_keepers.clone()])
+                    .map(|at| &mut out[start + at])
                 {
                     Some(both) => *both = Entry::new(own.column(), own.value().max(both.value())),
                     None => out.push(own),
                 }
             }
-            out[start..].sort_by(|a, b| b.value().total_cmp(&a.value()));
+            sort_by_score(&mut out[start..]);
         }))
     }
 }
 
+/// It looks at every entry, since that compiles to SIMD and a loop that may end early does not.
+fn place_of(column: u32, entries: &[Entry<f32>]) -> Option<usize> {
+    let numbers = entries
+        .iter()
+        .zip(1u32..)
+        .map(|(entry, number)| if entry.column() == column { number } else { 0 });
+    (numbers.fold(0, |found, number| found | number) as usize).checked_sub(1)
+}
+
 impl Offers<'_> {
     fn keep_largest(&self, start: usize, out: &mut Vec<Entry<f32>>) {
+        if !self.are_weights {
+            return self.keepers.select(out.split_off(start).into_iter(), out);
+        }
         let rank = |offer: &Entry<f32>| self.keepers.ties.rank(offer.column());
         out[start..]
             .sort_unstable_by_key(|offer| (Reverse(offer.value().abs().to_bits()), rank(offer)));
-        out.truncate(start.saturating_add(self.keepers.k));
+        out.truncate(start + self.keepers.k);
     }
 
-    fn run(&self, neighbors: &Matrix<f32>) -> Result<Matrix<f32>> {
-        let (mut offered, mut blocks) = (self.stage.count_columns(neighbors)?, Vec::new());
+    fn run(&self, neighbors: Matrix<f32>) -> Result<Matrix<f32>> {
+        let (mut offered, mut blocks) = (self.stage.count_columns(&neighbors)?, Vec::new());
         let own = self.own.min(neighbors.entry_count() / offered.len().max(1)) as u32;
         offered.iter_mut().for_each(|keepers| *keepers += own);
         let ranges =
             KeyRanges::balanced(&offered, self.stage.block_records(neighbors.entry_count()));
+        let items = neighbors.row_count();
         self.stage.dense_shuffle(self, neighbors, &ranges, collect_into(&mut blocks))?;
-        Ok(Matrix::new(blocks, neighbors.row_count()))
+        Ok(Matrix::new(blocks, items))
     }
 }
 
@@ -175,7 +190,7 @@ pub(crate) fn neighbors(
 pub(crate) fn turn_round(
     stage: &Stage,
     items: &ItemIndex,
-    neighbors: &Matrix<f32>,
+    neighbors: Matrix<f32>,
     options: &ModelOptions,
 ) -> Result<Matrix<f32>> {
     let (k, are_weights) = (options.neighbors, options.measure.regression_penalty().is_some());
@@ -187,14 +202,17 @@ pub(crate) fn run(
     Context { engine, items, .. }: Context,
     best: BestPairs,
     options: &ModelOptions,
+    keeps_neighbors: bool,
 ) -> Result<SimilarityMatrix> {
     let (stage, _counts) = (engine.stage(NAME), items.reserve(engine, 16)?);
     let (neighbors, [.., settings]) =
         (neighbors(&stage, items, best, options)?, options.by_stage());
-    let offers = (options.neighbors_of == NeighborsOf::Candidate)
-        .then(|| turn_round(&stage, items, &neighbors, options))
-        .transpose()?;
-    Ok(SimilarityMatrix::new(neighbors, offers, settings))
+    if options.neighbors_of == NeighborsOf::History {
+        return Ok(SimilarityMatrix::new(neighbors, None, settings));
+    }
+    let kept =
+        if keeps_neighbors { neighbors.clone() } else { Matrix::new(Vec::new(), items.count()) };
+    Ok(SimilarityMatrix::new(kept, Some(turn_round(&stage, items, neighbors, options)?), settings))
 }
 
 fn scale_to_sum_one(_item: u32, neighbors: &[Entry<f32>], out: &mut Vec<Entry<f32>>) {

@@ -56,7 +56,10 @@ impl<'c> Trials<'c> {
                         stage.rows(best.clone(), &first)?
                     };
                     drop(stage);
-                    take(place, similarity_matrix::run(self.context, BestPairs(cut), options)?)?;
+                    take(
+                        place,
+                        similarity_matrix::run(self.context, BestPairs(cut), options, true)?,
+                    )?;
                 }
             }
         }

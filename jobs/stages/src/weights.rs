@@ -47,7 +47,7 @@ impl Units {
     }
 
     /// Turns an item's sums with some others into real numbers.
-    #[inline]
+    #[inline(always)]
     pub fn scale(&self, item: u32, others: &[u32], sums: &[i64], out: &mut [f64]) {
         let (unit, sums) = (self.of_left(item) * self.right, out.iter_mut().zip(sums));
         match &self.of_items {

@@ -41,6 +41,8 @@ pub enum Action {
         quiet: bool,
     },
     Cat(Vec<PathBuf>),
+    Completions(clap_complete::Shell),
+    Man(PathBuf),
     #[cfg(feature = "serve")]
     Serve(Box<crate::serve::Options>),
 }
@@ -100,6 +102,22 @@ enum Command {
         #[arg(value_name = "PATH", required = true)]
         paths: Vec<PathBuf>,
     },
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages: itemcf.1, and one for each command
+    Man {
+        /// A folder, such as ~/.local/share/man/man1
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+}
+
+/// Every command and option, with its help.
+pub fn definition() -> clap::Command {
+    Cli::command()
 }
 
 /// Exits by itself on `--help`, and on what clap refuses.
@@ -110,7 +128,7 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Action> {
     }
     hadoop::respell(&mut arguments);
     mahout::respell(&mut arguments);
-    let mut command = Cli::command();
+    let mut command = definition();
     let mut matches =
         command.try_get_matches_from_mut(&arguments).unwrap_or_else(|error| error.exit());
     let settings = config::settings(&Given::new(&command, &matches))?;
@@ -136,6 +154,8 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Action> {
         #[cfg(feature = "serve")]
         Some(Command::Serve(args)) => return Ok(Action::Serve(Box::new(args.into_options()?))),
         Some(Command::Cat { paths }) => return Ok(Action::Cat(paths)),
+        Some(Command::Completions { shell }) => return Ok(Action::Completions(shell)),
+        Some(Command::Man { folder }) => return Ok(Action::Man(folder)),
     };
     job.check_settings(&job.recommender)?;
     Ok(Action::Recommender(Box::new(Job { portable_flags: given.portable_flags(), ..job })))

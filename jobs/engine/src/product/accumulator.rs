@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use fearless_simd::Level;
 
-use super::drain::{Cells, Drain, SCAN_STEP};
+use super::drain::{Cells, Drain};
 use super::heads::{HeadSums, line_width};
+use super::packing::{PackedRow, STRIP_WIDTH, Strip};
 use super::sink::{Lists, Sink};
-use super::tile::{KeyRow, Tile};
+use super::tile::{Columns, KeyRow, Tile};
 use super::{Arithmetic, Product};
-use crate::prefetch::{prefetch, prefetch_slice};
-use crate::{Block, Entry, Loaded, Result, Task};
+use crate::prefetch::prefetch_slice;
+use crate::{Block, Entry, Loaded, Result, Task, vectorized};
 
 /// Rows are multiplied in groups, so that they share the panels of dense heads while those are in
 /// cache. A group ends at this many dense sums, or at this many sparse tails.
@@ -19,19 +20,25 @@ const GROUP_TAILS: usize = 1 << 18;
 /// With no heads to share, a group need only be long enough to prefetch across its rows.
 const SPARSE_GROUP_TAILS: usize = 1 << 12;
 
+/// How far ahead keys and tails are prefetched, and how much of a tail.
+const KEYS_AHEAD: usize = 24;
+const TAILS_AHEAD: usize = 3;
+const LINES_AHEAD: usize = 24;
+
 /// The right rows of a single row that are fetched before any is added.
 const EARLY_TAILS: usize = 8;
 
 /// The sparse part of one right row, and the factor that multiplies it.
 struct Tail<'m, A: Arithmetic> {
-    entries: &'m [Entry<A::Right>],
+    row: KeyRow<'m>,
     factor: A::Left,
-    column_bits: u8,
+    /// How many of its entries fell within the output row.
+    added: u32,
 }
 
 impl<'m, A: Arithmetic> Tail<'m, A> {
-    fn new(row: KeyRow<'m, A::Right>, factor: A::Left) -> Self {
-        Self { entries: row.tail, factor, column_bits: row.column_bits }
+    fn new(row: KeyRow<'m>, factor: A::Left) -> Self {
+        Self { row, factor, added: 0 }
     }
 }
 
@@ -47,6 +54,7 @@ pub struct Accumulator<A: Arithmetic> {
 #[derive(Default)]
 struct Work {
     sparse_terms: u64,
+    strips: u64,
     scanned_sums: u64,
     revisited_terms: u64,
 }
@@ -72,20 +80,19 @@ impl<A: Arithmetic> Accumulator<A> {
         entries: &[Entry<P::Stored>],
         right: &Loaded<A::Right>,
     ) -> Block<f32> {
-        let tail = |(key, factor)| Tail::new(KeyRow::sparse(right.row(key)), factor);
+        let tail = |(key, factor)| Tail::new(KeyRow::new(PackedRow::plain(right.row(key))), factor);
         let mut tails = Vec::with_capacity(entries.len());
         tails.extend(job.factors(row, entries).map(tail));
         // One row has no others to hide its waits behind, so it asks early for all that it can.
-        let first = &tails[..tails.len().min(EARLY_TAILS)];
-        first.iter().for_each(|tail| prefetch_slice(tail.entries, 16));
-        for (tail, share) in first.iter().zip(1..) {
-            let likely_best = tail.entries.iter().take(job.cut().k.min(32).div_ceil(share));
-            likely_best.for_each(|entry| job.cut().ties.prefetch(entry.column()));
-        }
+        tails
+            .iter()
+            .take(EARLY_TAILS)
+            .for_each(|tail| prefetch_slice(tail.row.tail().bytes, LINES_AHEAD));
         let width = right.column_count() as usize;
         self.make_room(width);
         let mut lists = Lists::new(job.cut(), row..row + 1, width, None);
-        let shape = RowShape { row, first_column: 0, width, dense: 0, tails: tails.len() };
+        let columns = &Columns { range: 0..right.column_count(), slots: None };
+        let shape = RowShape { row, columns, width, dense: 0, tails: tails.len() };
         self.finish_row(job, &shape, entries, &mut tails, &mut lists);
         lists.finish()
     }
@@ -100,7 +107,8 @@ impl<A: Arithmetic> Accumulator<A> {
         sink: &mut S,
         task: &mut Task,
     ) -> Result<()> {
-        self.make_room(tile.columns.len());
+        let columns = &tile.columns.range;
+        self.make_room(columns.len());
         let mut rows = rows.map(|row| (row, block.row(row)));
         let (mut group, mut tails) = (Vec::new(), Vec::new());
         while rows.len() > 0 {
@@ -108,12 +116,21 @@ impl<A: Arithmetic> Accumulator<A> {
             while self.has_room(tails.len(), tile.group_sums) {
                 let next = if S::TRIANGLE { rows.next_back() } else { rows.next() };
                 let Some((row, entries)) = next else { break };
-                let end = if S::TRIANGLE { row.min(tile.columns.end) } else { tile.columns.end };
-                let width = end.saturating_sub(tile.columns.start) as usize;
+                let end = if S::TRIANGLE { row.min(columns.end) } else { columns.end };
+                let width = end.saturating_sub(columns.start) as usize;
                 let before = tails.len();
-                self.gather(job.factors(row, entries), tile, width, &mut tails);
-                let (first_column, tails) = (tile.columns.start, tails.len() - before);
-                group.push((RowShape { row, first_column, width, dense: 0, tails }, entries));
+                let mut later = block.entries_from(row).iter().skip(KEYS_AHEAD);
+                let fetch_a_later_key = |_: &_| {
+                    later.next().into_iter().for_each(|entry| tile.prefetch(entry.column()))
+                };
+                self.gather(
+                    job.factors(row, entries).inspect(fetch_a_later_key),
+                    tile,
+                    width,
+                    &mut tails,
+                );
+                let (columns, tails) = (&tile.columns, tails.len() - before);
+                group.push((RowShape { row, columns, width, dense: 0, tails }, entries));
             }
             task.counters.add("DENSE_LINES", self.heads.multiply(&tile.heads, level));
 
@@ -129,6 +146,7 @@ impl<A: Arithmetic> Accumulator<A> {
         }
         let work = std::mem::take(&mut self.work);
         task.counters.add("SPARSE_TERMS", work.sparse_terms);
+        task.counters.add("STRIPS", work.strips);
         task.counters.add("SCANNED_SUMS", work.scanned_sums);
         task.counters.add("REVISITED_TERMS", work.revisited_terms);
         Ok(())
@@ -143,7 +161,7 @@ impl<A: Arithmetic> Accumulator<A> {
     }
 
     fn make_room(&mut self, columns: usize) {
-        self.sums.resize(self.sums.len().max(columns + SCAN_STEP), A::Sum::default());
+        self.sums.resize(self.sums.len().max(columns + STRIP_WIDTH), A::Sum::default());
     }
 
     /// Looks up the right row of each key, as far as it lies within the first `width` columns.
@@ -177,44 +195,50 @@ impl<A: Arithmetic> Accumulator<A> {
         tails: &mut [Tail<A>],
         sink: &mut impl Sink,
     ) {
-        let sums = &mut self.sums[..shape.width];
-        let terms_by_bits = add_tails(sums, tails, shape.tails);
-        self.work.sparse_terms += terms_by_bits.iter().sum::<usize>() as u64;
+        let Self { sums, cells, work, .. } = self;
+        let cost_by_bits = add_tails(sums, shape.width, (tails, shape.tails), work);
         for column in job.excluded(shape.row, entries) {
-            if let Some(sum) = sums.get_mut(column.wrapping_sub(shape.first_column) as usize) {
+            if let Some(sum) = sums[..shape.width].get_mut(shape.columns.slot(column)) {
                 *sum = A::Sum::default();
             }
         }
 
         // Finding the sums again: scan the crowded first columns, and revisit tails that go past.
-        let scan_bits = bits_to_scan(&terms_by_bits, shape);
+        let scan_bits = bits_to_scan(&cost_by_bits, shape);
         let scanned = (1 << scan_bits).max(shape.dense).min(shape.width);
-        self.cells.best.reset(job.cut().k, sink.floor(shape.row));
-        let mut drain = Drain {
-            job,
-            row: shape.row,
-            first_column: shape.first_column,
-            cells: &mut self.cells,
-            sink,
-        };
-        if scanned < shape.width {
-            for tail in tails[..shape.tails].iter().filter(|tail| tail.column_bits > scan_bits) {
-                drain.revisit(sums, tail.entries);
-                self.work.revisited_terms += tail.entries.len() as u64;
-            }
-        }
-        drain.scan(&mut self.sums[..scanned.next_multiple_of(SCAN_STEP)]);
-        self.work.scanned_sums += scanned as u64;
+        work.scanned_sums += scanned as u64;
+        cells.best.reset(job.cut().k, sink.floor(shape.row));
+        let mut drain = Drain { job, row: shape.row, columns: shape.columns, cells, sink };
+        let tails = if scanned < shape.width { &tails[..shape.tails] } else { &[] };
+        let beyond = tails.iter().filter(|tail| tail.row.column_bits > scan_bits);
+        vectorized(
+            #[inline(always)]
+            || {
+                if P::SUMS_ARE_SCORES {
+                    drain.scan(sums, scanned);
+                }
+                for tail in beyond.clone().filter(|tail| tail.row.tail().strips > 0) {
+                    drain.revisit_strips(sums, tail.row.tail().parts().0);
+                }
+                for tail in beyond {
+                    drain.revisit(sums, &tail.row.tail().parts().1[..tail.added as usize]);
+                    work.revisited_terms += u64::from(tail.added);
+                }
+                if !P::SUMS_ARE_SCORES {
+                    drain.scan(sums, scanned);
+                }
+            },
+        );
         drain.score();
-        sink.end_row(shape.row, &mut self.cells.best);
+        sink.end_row(shape.row, &mut cells.best);
     }
 }
 
 /// Where one output row lies.
-struct RowShape {
+struct RowShape<'t> {
     row: u32,
-    first_column: u32,
-    /// The columns that it covers, from `first_column`.
+    columns: &'t Columns,
+    /// The slots that it covers.
     width: usize,
     /// How many of those the dense heads have filled.
     dense: usize,
@@ -222,33 +246,50 @@ struct RowShape {
     tails: usize,
 }
 
-/// Adds the first `count` tails, and shortens each to the entries that fell within `sums`.
-/// Returns the number of terms, by their tail's `column_bits`.
+/// Adds the first `count` tails, as far as they fall within `width`. Returns what revisiting them
+/// would cost, in entries, by their `column_bits`.
 #[inline(never)]
 fn add_tails<A: Arithmetic>(
     sums: &mut [A::Sum],
-    tails: &mut [Tail<A>],
-    count: usize,
+    width: usize,
+    (tails, count): (&mut [Tail<A>], usize),
+    work: &mut Work,
 ) -> [usize; 33] {
-    let mut terms_by_bits = [0; 33];
-    for index in 0..count {
-        if let Some(far) = tails.get(index + 8) {
-            prefetch(far.entries.as_ptr());
+    let mut cost_by_bits = [0; 33];
+    vectorized(
+        #[inline(always)]
+        || {
+            for index in 0..count {
+                if let Some(later) = tails.get(index + TAILS_AHEAD) {
+                    prefetch_slice(later.row.tail().bytes, LINES_AHEAD);
+                }
+                let Tail { row, factor, added } = &mut tails[index];
+                let (strips, entries) = row.tail().parts();
+                add_strips::<A>(sums, strips, *factor);
+                *added = add_entries::<A>(&mut sums[..width], entries, *factor) as u32;
+                cost_by_bits[usize::from(row.column_bits)] += *added as usize + 4 * strips.len();
+                work.sparse_terms += u64::from(*added);
+                work.strips += strips.len() as u64;
+            }
+        },
+    );
+    cost_by_bits
+}
+
+#[inline(always)]
+fn add_strips<A: Arithmetic>(sums: &mut [A::Sum], strips: &[Strip<A::Right>], factor: A::Left) {
+    let (sums, _) = sums.as_chunks_mut::<STRIP_WIDTH>();
+    for strip in strips {
+        let (sums, values) = (&mut sums[strip.column() as usize], strip.value());
+        for lane in 0..STRIP_WIDTH {
+            A::add(&mut sums[lane], factor, values[lane]);
         }
-        if let Some(near) = tails.get(index + 3) {
-            prefetch_slice(near.entries, 16);
-        }
-        let tail = &mut tails[index];
-        let added = add_tail::<A>(sums, tail.entries, tail.factor);
-        tail.entries = &tail.entries[..added];
-        terms_by_bits[usize::from(tail.column_bits)] += added;
     }
-    terms_by_bits
 }
 
 /// Adds entries up to the first that lies past `sums`, and returns their number.
 #[inline(always)]
-fn add_tail<A: Arithmetic>(
+fn add_entries<A: Arithmetic>(
     sums: &mut [A::Sum],
     entries: &[Entry<A::Right>],
     factor: A::Left,

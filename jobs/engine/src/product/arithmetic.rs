@@ -16,8 +16,18 @@ pub trait Arithmetic: Sync {
     /// so only exact arithmetic can have one. Rows must then be sorted by column.
     const DENSE: Option<DenseKernel<Self::Left, Self::Right, Self::Sum>> = None;
 
-    /// Adds one term.
+    /// Adds one term. One whose right factor is the default must change nothing.
     fn add(sum: &mut Self::Sum, left: Self::Left, right: Self::Right);
+
+    /// Moves the sums that are not the default to the front, with their columns, and counts them.
+    /// They come in sixteens.
+    #[doc(hidden)]
+    fn leave_out_defaults(columns: &mut [u32], sums: &mut [Self::Sum]) -> usize {
+        (0..sums.len()).fold(0, |kept, at| {
+            (columns[kept], sums[kept]) = (columns[at], sums[at]);
+            kept + usize::from(sums[at] != Self::Sum::default())
+        })
+    }
 }
 
 /// The dense kernel of one of the engine's exact arithmetics.
@@ -52,6 +62,10 @@ macro_rules! exact_arithmetic {
             #[inline(always)]
             fn add(sum: &mut i64, left: i32, right: $right) {
                 *sum += i64::from(left) * i64::from(right);
+            }
+
+            fn leave_out_defaults(columns: &mut [u32], sums: &mut [i64]) -> usize {
+                dense::leave_out_zeros(columns, sums)
             }
         }
     };

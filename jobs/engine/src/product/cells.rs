@@ -2,8 +2,9 @@
 
 use super::accumulator::Accumulator;
 use super::sink::{Lists, Sink};
-use super::tile::with_tile;
+use super::tile::{Packing, with_tile};
 use super::{NO_SCORE, Product, Right, tiled, tiling};
+use crate::bar::VECTOR;
 use crate::top_k::{Key, TopK};
 use crate::{Cut, Matrix, Result, Stage, StoredBlock};
 
@@ -11,16 +12,13 @@ use crate::{Cut, Matrix, Result, Stage, StoredBlock};
 /// that the job gave them, and room for its own.
 pub type Rescore<'r> = dyn Fn(usize, u32, &[u32], &[f32], &mut [f32]) + Sync + 'r;
 
-/// A floor that keeps the kernel's own list empty.
-const UNREACHABLE: Key = Key(u64::MAX);
-
 struct Visitor<'v, V>(&'v V);
 
 impl<V: Fn(u32, &[u32], &[f32])> Sink for Visitor<'_, V> {
     const TRIANGLE: bool = true;
 
     fn floor(&self, _row: u32) -> Key {
-        UNREACHABLE
+        Key::UNREACHABLE
     }
 
     fn mirror(&mut self, row: u32, columns: &[u32], scores: &[f32]) {
@@ -39,13 +37,14 @@ struct Variants<'v> {
 
 impl Sink for Variants<'_> {
     fn floor(&self, _row: u32) -> Key {
-        UNREACHABLE
+        Key::UNREACHABLE
     }
 
     fn mirror(&mut self, row: u32, columns: &[u32], scores: &[f32]) {
-        self.scores.resize(scores.len(), NO_SCORE);
+        self.scores.clear();
+        self.scores.resize(scores.len().next_multiple_of(VECTOR), NO_SCORE);
         for (variant, (best, _)) in self.lists.iter_mut().enumerate() {
-            (self.rescore)(variant, row, columns, scores, &mut self.scores);
+            (self.rescore)(variant, row, columns, scores, &mut self.scores[..scores.len()]);
             best.offer_all(columns, &self.scores, self.cut.ties);
         }
     }
@@ -69,7 +68,7 @@ impl Stage<'_> {
     ) -> Result<()> {
         let level = self.engine.plan.simd_level();
         for plan in tiling::plan::<P::Arithmetic>(self, right, 1)? {
-            with_tile(self, right, &plan, |tile| {
+            with_tile(self, right.clone(), &plan, Packing::None, |tile| {
                 self.tasks_with(left.blocks(), Accumulator::new, |sums, block, task| {
                     let rows = (&*block.load()?, block.row_range());
                     sums.multiply_rows(job, rows, tile, level, &mut Visitor(&visit), task)
@@ -93,7 +92,7 @@ impl Stage<'_> {
         let slices = tiled::slice(left, (self.largest_block() / longest_lists).max(1));
         let mut found: Vec<Vec<StoredBlock<f32>>> = vec![Vec::new(); slices.len()];
         for plan in tiling::plan::<P::Arithmetic>(self, &right, self.engine.plan.least_tiles())? {
-            found = with_tile(self, &right, &plan, |tile| {
+            found = with_tile(self, right.clone(), &plan, Packing::LongRows, |tile| {
                 self.tasks_with(
                     slices.iter().zip(found),
                     Accumulator::new,
@@ -101,7 +100,10 @@ impl Stage<'_> {
                         let start = |_| {
                             let mut best = TopK::new();
                             best.reset(cut.k, Key::LOWEST);
-                            (best, Lists::new(cut, slice.rows.clone(), tile.columns.len(), None))
+                            (
+                                best,
+                                Lists::new(cut, slice.rows.clone(), tile.columns.range.len(), None),
+                            )
                         };
                         let lists = (0..variants).map(start).collect();
                         let mut sink = Variants { cut, rescore, scores: Vec::new(), lists };

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul};
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, i64x8, mask32x8, prelude::*, u32x8};
 
 use crate::prefetch::prefetch;
 
@@ -75,4 +75,18 @@ fn add_lines<Right: Copy, Lane, const WIDTH: usize>(
     for (sum, lane) in sums[..WIDTH].iter_mut().zip(lanes) {
         *sum += lane.into();
     }
+}
+
+pub(super) fn leave_out_zeros(columns: &mut [u32], sums: &mut [i64]) -> usize {
+    dispatch!(Level::new(), simd => {
+        let mut kept = 0;
+        for at in (0..sums.len()).step_by(8) {
+            let (own, own_columns) = (i64x8::from_slice(simd, &sums[at..at + 8]), u32x8::from_slice(simd, &columns[at..at + 8]));
+            let counts = own.simd_ne(0);
+            own.compress(counts).store_slice(&mut sums[kept..kept + 8]);
+            own_columns.compress(mask32x8::from_bitmask(simd, counts.to_bitmask())).store_slice(&mut columns[kept..kept + 8]);
+            kept += counts.to_bitmask().count_ones() as usize;
+        }
+        kept
+    })
 }

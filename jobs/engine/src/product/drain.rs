@@ -2,141 +2,190 @@
 
 use std::mem::take;
 
+use super::packing::{STRIP_WIDTH, Strip};
 use super::sink::Sink;
-use super::{NO_SCORE, Product, Right, Sum};
-use crate::lanes::{LANES, lanes_where};
+use super::tile::Columns;
+use super::{Arithmetic, NO_SCORE, Product, Right, Sum};
+use crate::bar::{self, VECTOR};
 use crate::top_k::TopK;
 use crate::{Entry, vectorized};
 
 /// Cells that are scored at a time.
 const BATCH: usize = 2048;
+const ROOM: usize = 2 * BATCH;
+const LANE_NUMBERS: [u32; STRIP_WIDTH] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
 /// Finished sums that wait to be scored, and the best of those that have been.
 pub(super) struct Cells<S> {
     len: usize,
-    columns: [u32; 2 * BATCH],
-    sums: [S; 2 * BATCH],
-    scores: [f32; 2 * BATCH],
+    slots: [u32; ROOM + STRIP_WIDTH],
+    sums: [S; ROOM + STRIP_WIDTH],
+    scores: [f32; ROOM + VECTOR],
+    /// The few that are scored, where the sums tell which are worth it.
+    places: [u32; ROOM + VECTOR],
+    chosen: (Vec<u32>, Vec<S>, Vec<f32>),
     pub best: TopK,
 }
 
 impl<S: Copy + Default> Cells<S> {
     pub fn new() -> Self {
-        let (columns, sums, scores) = ([0; _], [S::default(); _], [NO_SCORE; _]);
-        Self { len: 0, columns, sums, scores, best: TopK::new() }
+        let (slots, sums, scores, places) = ([0; _], [S::default(); _], [NO_SCORE; _], [0; _]);
+        Self { len: 0, slots, sums, scores, places, chosen: Default::default(), best: TopK::new() }
     }
 
-    /// Writes a cell at `place`. It counts once `len` has passed it.
     #[inline(always)]
-    fn write(&mut self, place: usize, column: u32, sum: S) {
-        self.columns[place % (2 * BATCH)] = column;
-        self.sums[place % (2 * BATCH)] = sum;
+    fn write_strip(&mut self, place: usize, first_slot: u32, sums: &[S; STRIP_WIDTH]) {
+        let slots = LANE_NUMBERS.map(
+            #[inline(always)]
+            |lane| first_slot | lane,
+        );
+        self.slots[place % ROOM..][..STRIP_WIDTH].copy_from_slice(&slots);
+        self.sums[place % ROOM..][..STRIP_WIDTH].copy_from_slice(sums);
     }
 }
 
 pub(super) struct Drain<'d, P: Product, S> {
     pub job: &'d P,
     pub row: u32,
-    pub first_column: u32,
+    pub columns: &'d Columns,
     pub cells: &'d mut Cells<Sum<P>>,
     pub sink: &'d mut S,
 }
 
 impl<P: Product, S: Sink> Drain<'_, P, S> {
-    /// Drains the sums that these entries were added to.
-    #[inline(never)]
+    /// Drains the sums that these entries were added to. One that was taken already is 0 now.
+    #[inline(always)]
     pub fn revisit(&mut self, sums: &mut [Sum<P>], entries: &[Entry<Right<P>>]) {
-        if P::SUMS_ARE_SCORES {
-            // Few sums reach the floor, so a branch on that is cheap.
-            let mut may_reach = P::may_reach(self.cells.best.floor());
-            let (fours, rest) = entries.as_chunks::<4>();
-            let mut visit = |entry: &Entry<Right<P>>| {
-                let sum = take(&mut sums[entry.column() as usize]);
-                if may_reach(sum) {
-                    may_reach = P::may_reach(self.offer(entry.column(), sum));
-                }
-            };
-            for [a, b, c, d] in fours {
-                visit(a);
-                visit(b);
-                visit(c);
-                visit(d);
+        for batch in entries.chunks(BATCH) {
+            let Cells { len, slots, sums: taken, .. } = &mut *self.cells;
+            let places = *len..*len + batch.len();
+            let (slots, taken) = (&mut slots[places.clone()], &mut taken[places.clone()]);
+            *len = places.end;
+            let ((fours, rest), (slot_fours, other_slots), (taken_fours, others)) =
+                (batch.as_chunks::<4>(), slots.as_chunks_mut::<4>(), taken.as_chunks_mut::<4>());
+            for ((four, slots), taken) in fours.iter().zip(slot_fours).zip(taken_fours) {
+                take_sums(sums, four, slots, taken);
             }
-            rest.iter().for_each(visit);
-            return;
-        }
-        // Whether a sum has been taken already is hard to predict, so each is written, and only
-        // the length depends on it.
-        for batch in entries.rchunks(BATCH) {
-            let mut len = self.cells.len;
-            for entry in batch.iter().rev() {
-                let sum = take(&mut sums[entry.column() as usize]);
-                self.cells.write(len, entry.column(), sum);
-                len += usize::from(sum != Sum::<P>::default());
+            take_sums(sums, rest, other_slots, others);
+            if places.end >= BATCH {
+                self.score();
             }
-            self.score_if_full(len);
         }
     }
 
-    /// Drains all of `sums`, whose length is a multiple of [`SCAN_STEP`].
-    #[inline(never)]
-    pub fn scan(&mut self, sums: &mut [Sum<P>]) {
-        let (chunks, _) = sums.as_chunks_mut::<LANES>();
-        vectorized(
+    /// The same for strips.
+    #[inline(always)]
+    pub fn revisit_strips(&mut self, sums: &mut [Sum<P>], strips: &[Strip<Right<P>>]) {
+        self.take_strips(
+            sums,
+            strips.len(),
             #[inline(always)]
-            || {
-                for step in 0..chunks.len() {
-                    let number = if P::SUMS_ARE_SCORES { step } else { chunks.len() - 1 - step };
-                    let (chunk, mut len) = (&mut chunks[number], self.cells.len);
-                    let may_reach = P::may_reach(self.cells.best.floor());
-                    for lane in lanes_where(chunk.iter().map(|&sum| may_reach(sum))) {
-                        match P::SUMS_ARE_SCORES {
-                            true => drop(self.offer((number * LANES + lane) as u32, chunk[lane])),
-                            false => {
-                                self.cells.write(len, (number * LANES + lane) as u32, chunk[lane])
-                            }
-                        }
-                        len += usize::from(!P::SUMS_ARE_SCORES);
-                    }
-                    *chunk = [Default::default(); LANES];
-                    self.score_if_full(len);
-                }
-            },
+            |step| strips[step].column() as usize,
         );
     }
 
-    /// Scores one cell at once, and returns the new floor.
-    #[cold]
-    fn offer(&mut self, column: u32, sum: Sum<P>) -> f32 {
-        let (column, mut score) = (column + self.first_column, [NO_SCORE]);
-        self.job.finish(self.row, &[column], &[sum], &mut score);
-        self.cells.best.offer(self.job.cut().ties.key(column, score[0]));
-        self.cells.best.floor()
+    /// Drains the first sums.
+    #[inline(always)]
+    pub fn scan(&mut self, sums: &mut [Sum<P>], count: usize) {
+        self.take_strips(
+            sums,
+            count.div_ceil(STRIP_WIDTH),
+            #[inline(always)]
+            |step| step,
+        );
     }
 
+    /// Those that tend to score best go first: popular columns if sums are scores, or else rare ones.
     #[inline(always)]
-    fn score_if_full(&mut self, len: usize) {
-        self.cells.len = len;
-        if len >= BATCH {
-            self.score();
+    fn take_strips(&mut self, sums: &mut [Sum<P>], count: usize, number: impl Fn(usize) -> usize) {
+        let (strips, mut step) = (sums.as_chunks_mut::<STRIP_WIDTH>().0, 0);
+        while step < count {
+            let cells = &mut *self.cells;
+            // Once there is a floor, so few strips reach it that a branch on that is cheap.
+            let is_choosy = P::SUMS_ARE_SCORES && cells.best.floor() > f32::MIN;
+            let (may_reach, mut len) = (P::may_reach(cells.best.floor()), cells.len);
+            while step < count && len < BATCH {
+                let number = number(if P::SUMS_ARE_SCORES { step } else { count - 1 - step });
+                let (strip, mut counts) = (&mut strips[number], !P::SUMS_ARE_SCORES);
+                for &sum in strip.iter() {
+                    counts |= may_reach(sum);
+                }
+                if !is_choosy || counts {
+                    cells.write_strip(len, (number * STRIP_WIDTH) as u32, strip);
+                }
+                *strip = [Default::default(); STRIP_WIDTH];
+                (step, len) = (step + 1, len + STRIP_WIDTH * usize::from(counts));
+            }
+            cells.len = len;
+            if len >= BATCH {
+                self.score();
+            }
         }
     }
 
     /// Scores the cells that wait.
     #[inline(never)]
     pub fn score(&mut self) {
-        let Cells { len, columns, sums, scores, best } = &mut *self.cells;
-        let len = take(len);
-        if len == 0 {
-            return;
+        match take(&mut self.cells.len) {
+            0 => {}
+            len if P::SUMS_ARE_SCORES => self.score_likely(len),
+            len => self.score_all(len),
         }
-        let (columns, scores) = (&mut columns[..len], &mut scores[..len]);
-        columns.iter_mut().for_each(|column| *column += self.first_column);
-        self.job.finish(self.row, columns, &sums[..len], scores);
-        best.offer_all(columns, scores, self.job.cut().ties);
-        self.sink.mirror(self.row, columns, scores);
+    }
+
+    fn score_all(&mut self, len: usize) {
+        let Cells { slots, sums, scores, best, .. } = &mut *self.cells;
+        sums[len..][..VECTOR].fill(Default::default());
+        let whole = len.next_multiple_of(VECTOR);
+        let len = P::Arithmetic::leave_out_defaults(&mut slots[..whole], &mut sums[..whole]);
+        let columns = &mut slots[..len];
+        self.columns.name(columns);
+        self.job.finish(self.row, columns, &sums[..len], &mut scores[..len]);
+        scores[len..][..VECTOR].fill(NO_SCORE);
+        best.offer_all(columns, &scores[..len.next_multiple_of(VECTOR)], self.job.cut().ties);
+        self.sink.mirror(self.row, columns, &scores[..len]);
+    }
+
+    /// Scores the cells with the highest ceilings, and the others only if too few of those count.
+    fn score_likely(&mut self, len: usize) {
+        let Cells { slots, sums, scores: ceilings, places, chosen, best, .. } = &mut *self.cells;
+        let whole = len.next_multiple_of(VECTOR);
+        sums[len..][..VECTOR].fill(Default::default());
+        let ceilings = &mut ceilings[..whole];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (ceiling, &sum) in ceilings.iter_mut().zip(&sums[..]) {
+                    *ceiling = P::ceiling(sum);
+                }
+            },
+        );
+        let (cut, (columns, chosen_sums, scores)) = (self.job.cut(), chosen);
+        let mut range = [bar::roughly_for_best(ceilings, best.floor(), cut.k), f32::INFINITY];
+        while best.floor() < range[1] {
+            let places =
+                bar::places_between(ceilings, range, places).iter().map(|&at| at as usize % ROOM);
+            columns.clear();
+            columns.extend(places.clone().map(|place| slots[place]));
+            chosen_sums.clear();
+            chosen_sums.extend(places.map(|place| sums[place]));
+            scores.resize(columns.len(), NO_SCORE);
+            self.columns.name(columns);
+            self.job.finish(self.row, columns, chosen_sums, scores);
+            best.offer_each(columns, scores, cut.ties);
+            range = [best.floor(), range[0]];
+        }
     }
 }
 
-/// Scans cover whole steps, so an accumulator has this many spare sums.
-pub(super) const SCAN_STEP: usize = LANES;
+#[inline(always)]
+fn take_sums<S: Default, V: Copy>(
+    sums: &mut [S],
+    entries: &[Entry<V>],
+    slots: &mut [u32],
+    taken: &mut [S],
+) {
+    for ((entry, slot), taken) in entries.iter().zip(slots).zip(taken) {
+        (*slot, *taken) = (entry.column(), take(&mut sums[entry.column() as usize]));
+    }
+}

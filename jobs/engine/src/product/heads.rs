@@ -13,7 +13,7 @@ const ENTRIES_PER_LINE: isize = 4;
 /// The saving, in entries, below which a head is not worth its bookkeeping.
 const LEAST_SAVING: isize = 16;
 /// Bounds the sums that a worker keeps for a group of rows.
-const WIDEST_HEAD: usize = 1 << 13;
+pub(super) const WIDEST_HEAD: usize = 1 << 13;
 const SLOTS_PER_TASK: usize = 1 << 10;
 
 /// The columns in a line.
@@ -25,7 +25,8 @@ pub(super) const fn line_width<A: Arithmetic>() -> usize {
 pub(super) fn best_head<A: Arithmetic>(entries: &[Entry<A::Right>]) -> (usize, usize) {
     let (mut best, mut best_saving) = ((0, 0), LEAST_SAVING);
     if A::DENSE.is_some() && entries.len() as isize > LEAST_SAVING {
-        let near = entries.iter().take_while(|entry| (entry.column() as usize) < WIDEST_HEAD);
+        let widest = WIDEST_HEAD.min(usize::from(u8::MAX) * line_width::<A>());
+        let near = entries.iter().take_while(|entry| (entry.column() as usize) < widest);
         for (covered, entry) in (1..).zip(near) {
             let lines = entry.column() as usize / line_width::<A>() + 1;
             let saving = covered as isize - ENTRIES_PER_LINE * lines as isize;

@@ -12,6 +12,7 @@ mod dense;
 mod drain;
 mod heads;
 mod literal;
+mod packing;
 mod sink;
 mod tile;
 mod tiled;
@@ -41,9 +42,8 @@ pub trait Product: Sync {
     /// The values stored in the left matrix.
     type Stored: crate::Plain;
 
-    /// Whether a sum tells its score well enough for [`may_reach`](Self::may_reach) to reject most.
-    /// Right rows are then taken to be best first. If not, every sum is scored, from the last
-    /// column down, since rare columns tend to score best. Speed only.
+    /// Whether [`ceiling`](Self::ceiling) is close to the score, so that only the cells with the
+    /// highest need be finished. If not, every sum is. Speed only.
     const SUMS_ARE_SCORES: bool = false;
 
     /// How many entries each row keeps.
@@ -67,6 +67,13 @@ pub trait Product: Sync {
     #[inline(always)]
     fn may_reach(_floor: f32) -> impl Fn(Sum<Self>) -> bool {
         |sum| sum != Sum::<Self>::default()
+    }
+
+    /// A finite score that [`finish`](Self::finish) never exceeds for this sum, or else
+    /// [`NO_SCORE`], which the default sum must get.
+    #[inline(always)]
+    fn ceiling(sum: Sum<Self>) -> f32 {
+        if sum != Sum::<Self>::default() { f32::MAX } else { NO_SCORE }
     }
 
     /// Whether cell (a, b) always scores the same as cell (b, a), the diagonal is excluded, and

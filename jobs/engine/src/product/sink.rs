@@ -22,7 +22,13 @@ pub(super) trait Sink {
 }
 
 /// The sink that keeps each row's list.
-pub(super) struct Lists<'t>(Cut<'t>, Block<f32>, Option<&'t Block<f32>>);
+pub(super) struct Lists<'t> {
+    cut: Cut<'t>,
+    first_row: u32,
+    offsets: Vec<usize>,
+    keys: Vec<Key>,
+    earlier: Option<&'t Block<f32>>,
+}
 
 impl<'t> Lists<'t> {
     /// `earlier` has the lists of earlier tiles, so that only better entries are kept.
@@ -32,23 +38,28 @@ impl<'t> Lists<'t> {
         columns: usize,
         earlier: Option<&'t Block<f32>>,
     ) -> Self {
-        Self(cut, Block::new(rows.start, rows.len() * cut.k.min(columns)), earlier)
+        let (mut offsets, keys) = (
+            Vec::with_capacity(rows.len() + 1),
+            Vec::with_capacity(rows.len() * cut.k.min(columns)),
+        );
+        offsets.push(0);
+        Self { cut, first_row: rows.start, offsets, keys, earlier }
     }
 
     pub fn finish(self) -> Block<f32> {
-        self.1.finish()
+        Block::from_parts(self.first_row, self.offsets, self.cut.ties.entries(&self.keys))
     }
 }
 
 impl Sink for Lists<'_> {
     fn floor(&self, row: u32) -> Key {
-        let Self(cut, _, earlier) = self;
+        let Self { cut, earlier, .. } = self;
         let last = earlier.and_then(|lists| lists.row(row).get(cut.k.checked_sub(1)?));
         last.map_or(Key::LOWEST, |last| cut.ties.key(last.column(), last.value()))
     }
 
     fn end_row(&mut self, _row: u32, best: &mut TopK) {
-        let Self(cut, block, _) = self;
-        block.push_row(|out| out.extend(best.sorted().iter().map(|&key| cut.ties.entry(key))));
+        self.keys.extend_from_slice(best.sorted());
+        self.offsets.push(self.keys.len());
     }
 }

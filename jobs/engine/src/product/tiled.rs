@@ -7,10 +7,13 @@ use std::sync::{Arc, Mutex};
 
 use super::accumulator::Accumulator;
 use super::sink::Lists;
-use super::tile::{Tile, with_tile};
+use super::tile::{Packing, Tile, with_tile};
 use super::{Product, Right, tiling};
 use crate::engine::lock;
 use crate::{Block, Matrix, Plain, Result, Stage, StoredBlock, Task};
+
+/// How often a right entry must be used, on average, to repay packing it.
+const LEAST_USES_TO_PACK: f64 = 64.0;
 
 /// Some rows of a left block, few enough that their lists make a block too.
 pub(super) struct Slice<V: Copy> {
@@ -45,6 +48,8 @@ pub(super) fn run<P: Product, T: Send>(
     if !P::SUMS_ARE_SCORES {
         tiles.reverse();
     }
+    let packs_all = P::SUMS_ARE_SCORES && repays_packing(&left, &right);
+    let packing = if packs_all { Packing::All } else { Packing::LongRows };
     let longest_list = job.cut().k.min(right.column_count() as usize).max(1);
     let mut slices = slice(left, (stage.largest_block() / longest_list).max(1));
     let (level, last_loaded) = (stage.engine().plan().simd_level(), LastLoaded(Mutex::default()));
@@ -55,7 +60,7 @@ pub(super) fn run<P: Product, T: Send>(
                     task: &mut Task| {
         let earlier = slice.best_so_far.take().map(|lists| lists.load()).transpose()?;
         let mut lists =
-            Lists::new(job.cut(), slice.rows.clone(), tile.columns.len(), earlier.as_deref());
+            Lists::new(job.cut(), slice.rows.clone(), tile.columns.range.len(), earlier.as_deref());
         let block = last_loaded.load(&slice.block)?;
         accumulator.multiply_rows(
             job,
@@ -71,8 +76,9 @@ pub(super) fn run<P: Product, T: Send>(
             None => found,
         })
     };
-    for (number, plan) in (1..).zip(&tiles) {
-        with_tile(stage, &right, plan, |tile| {
+    // The last tile gets the matrix itself, so that its blocks are freed as they are packed.
+    for ((number, plan), right) in (1..).zip(&tiles).zip(std::iter::repeat_n(right, tiles.len())) {
+        with_tile(stage, right, plan, packing, |tile| {
             if number == tiles.len() {
                 let slices = std::mem::take(&mut slices);
                 return stage.stream_tasks(
@@ -90,6 +96,14 @@ pub(super) fn run<P: Product, T: Send>(
         })?;
     }
     Ok(())
+}
+
+/// Guesses the number of terms from the first right rows, which are the ones that are used most.
+fn repays_packing<L: Plain, R: Plain>(left: &Matrix<L>, right: &Matrix<R>) -> bool {
+    right.blocks().first().is_some_and(|first| {
+        let usual_row = first.entry_count() as f64 / first.row_range().len().max(1) as f64;
+        left.entry_count() as f64 * usual_row >= LEAST_USES_TO_PACK * right.entry_count() as f64
+    })
 }
 
 pub(super) fn slice<V: Plain>(left: Matrix<V>, most_rows: usize) -> Vec<Slice<V>> {

@@ -9,7 +9,9 @@ use crate::{Entry, Matrix, Result, Stage};
 
 /// What a tile keeps for each key that has an entry in it.
 const KEY_BYTES: usize = 36;
-/// The most that heads take for each entry that they cover.
+/// What it keeps for each column.
+const SLOT_BYTES: usize = 8;
+/// The most that heads or strips take for each entry that they cover.
 const HEAD_BYTES_PER_ENTRY: usize = 16;
 
 pub(super) struct TilePlan {
@@ -18,6 +20,8 @@ pub(super) struct TilePlan {
     pub bytes: usize,
     /// The part of that for dense heads.
     pub head_bytes: usize,
+    /// Whether its rows may grow when they are packed.
+    pub is_roomy: bool,
 }
 
 /// As few tiles as fit the room that is left, and at least `least` where there are columns enough.
@@ -31,21 +35,18 @@ pub(super) fn plan<A: Arithmetic>(
         let is_whole = columns.len() == right.column_count() as usize;
         let index =
             if is_whole { keys * KEY_BYTES } else { keys / 4 + keys.min(entries) * KEY_BYTES };
-        let sums = columns.len() * stage.engine().threads() * size_of::<A::Sum>();
+        let sums = columns.len() * (stage.engine().threads() * size_of::<A::Sum>() + SLOT_BYTES);
         TilePlan {
             columns,
             bytes: entries * size_of::<Entry<A::Right>>() + index + sums + head_bytes,
             head_bytes,
+            is_roomy: false,
         }
     };
     let entries = right.entry_count();
-    let at_worst = tile(
-        0..right.column_count(),
-        entries,
-        A::DENSE.map_or(0, |_| entries * HEAD_BYTES_PER_ENTRY),
-    );
+    let at_worst = tile(0..right.column_count(), entries, entries * HEAD_BYTES_PER_ENTRY);
     if least <= 1 && at_worst.bytes <= room / 2 {
-        return Ok(vec![at_worst]);
+        return Ok(vec![TilePlan { is_roomy: true, ..at_worst }]);
     }
 
     let (heads_by_line, most_entries) =

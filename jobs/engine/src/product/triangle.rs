@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::accumulator::Accumulator;
 use super::sink::Sink;
-use super::tile::with_tile;
+use super::tile::{Packing, with_tile};
 use super::{Product, Right, tiling};
 use crate::engine::lock;
 use crate::lanes::{LANES, lanes_where};
@@ -22,7 +22,7 @@ const KEYS_PER_STRIPE: usize = 1 << 18;
 const OFFERS_PER_LOCK: usize = 256;
 
 /// The terms for each key in the table below which keeping it costs more than it saves.
-const LEAST_TERMS_PER_KEY: f64 = 32.0;
+const LEAST_TERMS_PER_KEY: f64 = 100.0;
 
 /// Whether halving the terms is worth the table, and leaves room for the tiles.
 pub(super) fn pays<P: Product>(stage: &Stage, job: &P, right: &Matrix<Right<P>>) -> bool {
@@ -33,7 +33,9 @@ pub(super) fn pays<P: Product>(stage: &Stage, job: &P, right: &Matrix<Right<P>>)
 }
 
 fn list_capacity(k: usize) -> usize {
-    k + k / 4 + 4
+    // A sorting network takes a power of two in the same time as any fewer.
+    let least = k + k / 4 + 3;
+    least.next_power_of_two().min(least + k / 4)
 }
 
 fn table_bytes(rows: usize, k: usize) -> usize {
@@ -61,7 +63,7 @@ pub(super) fn run<P: Product, T: Send>(
         let blocks = if plan.columns.start == 0 { std::mem::take(&mut left) } else { left.clone() };
         let below_diagonal =
             blocks.into_iter().rev().filter(|block| block.row_range().end > plan.columns.start);
-        with_tile(stage, &right, plan, |tile| {
+        with_tile(stage, right.clone(), plan, Packing::None, |tile| {
             let scratch = || (Accumulator::new(), Offers::new(&table));
             stage.tasks_with(
                 Vec::from_iter(below_diagonal),
@@ -120,7 +122,7 @@ impl<'t> Table<'t> {
             let lengths = vec![0; (rows - first_row).min(1 << stripe_bits)];
             Mutex::new(Stripe { first_row, lengths, keys: Vec::new() })
         };
-        let floor = if cut.k == 0 { u64::MAX } else { Key::LOWEST.0 };
+        let floor = if cut.k == 0 { Key::UNREACHABLE.0 } else { Key::LOWEST.0 };
         Self {
             shape: Shape { cut, capacity, stripe_bits },
             floors: (0..rows).map(|_| AtomicU64::new(floor)).collect(),
@@ -236,6 +238,6 @@ impl Sink for Offers<'_> {
     }
 
     fn end_row(&mut self, row: u32, best: &mut TopK) {
-        best.kept().iter().for_each(|&key| self.push(row, key));
+        best.sorted().iter().for_each(|&key| self.push(row, key));
     }
 }

@@ -115,10 +115,11 @@ impl<V: Plain> Inbox<V> {
 
 impl Stage<'_> {
     /// Runs one map task per block, and one reduce task per range. `deliver` gets their outputs in order.
+    /// Blocks that nothing else shares are freed on the way.
     pub fn dense_shuffle<J: DenseShuffle>(
         &self,
         job: &J,
-        input: &Matrix<J::Input>,
+        input: impl Into<Matrix<J::Input>>,
         ranges: &KeyRanges,
         deliver: impl FnMut(J::Output) -> Result<()> + Send,
     ) -> Result<()> {
@@ -129,7 +130,7 @@ impl Stage<'_> {
         let mut inboxes: Vec<_> =
             (0..count).map(|_| Inbox { stored: Vec::new(), pending: Vec::new() }).collect();
         self.stream_tasks(
-            input.blocks(),
+            input.into().into_blocks(),
             || DenseEmitter { ranges, buckets: vec![Vec::new(); count] },
             |emitter, block, task| {
                 job.map(&*block.load()?, emitter);

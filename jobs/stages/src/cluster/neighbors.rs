@@ -330,7 +330,7 @@ pub(super) fn offer(task: &mut Worker) -> Result<()> {
         NeighborsOf::History => own_lists(stage, task.inbox, layout, own)?,
         NeighborsOf::Candidate => {
             let neighbors = unstack(stage, &stack(stage, task.inbox, kind::LISTS)?, layout)?;
-            similarity_matrix::turn_round(stage, &items, &neighbors, &options)?
+            similarity_matrix::turn_round(stage, &items, neighbors, &options)?
         }
     };
     let tiles = stage.rearrange(
