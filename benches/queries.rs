@@ -1,4 +1,4 @@
-//! Times opening a model file, and one user's top 10 from it: `cargo bench --bench queries -- MODEL`.
+//! Times opening a model file, and each kind of query to it: `cargo bench --bench queries -- MODEL`.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use itemcf::{Engine, ListOptions, Model, Query, RankedLists};
 
-const QUERIES: usize = 20_000;
+const QUERIES: usize = 5_000;
 const OPENINGS: usize = 5;
 
 /// How long `work` takes on each input, shortest first. Dropping its result is not counted.
@@ -50,8 +50,22 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (users, mut random) = (users(&model)?, fastrand::Rng::with_seed(1));
     let sample = (0..QUERIES).map(|_| random.choice(&users)).collect::<Option<Vec<_>>>();
     let sample = sample.ok_or("no user of the model gets a list")?;
-    let times = times(sample, |user| model.recommend(&Query::user(user)))?;
-    let (median, slow) = (times[QUERIES / 2], times[QUERIES * 99 / 100]);
-    println!("one user's top 10: median {median:.1?}, 99th percentile {slow:.1?} (of {QUERIES})");
+    let items = Vec::from_iter(model.items());
+    let some = Vec::from_iter(random.choose_multiple(&items, 100));
+    let item = |number: usize| &items[number * 7919 % items.len()];
+    let kinds: [(&str, &dyn Fn(usize) -> Query); 7] = [
+        ("user", &|at| Query::user(sample[at])),
+        ("n = 500", &|at| Query::user(sample[at]).top(500)),
+        ("explain", &|at| Query::user(sample[at]).explain(true)),
+        ("exclude 100", &|at| Query::user(sample[at]).exclude(&some)),
+        ("only 100, fill", &|at| Query::user(sample[at]).only(&some).fill_popular(true)),
+        ("basket of 3", &|at| Query::history([at, at + 1, at + 2].map(item))),
+        ("similar", &|at| Query::similar_to(item(at))),
+    ];
+    for (kind, query) in kinds {
+        let times = times(0..QUERIES, |at| model.recommend(&query(at)))?;
+        let (median, slow) = (times[QUERIES / 2], times[QUERIES * 99 / 100]);
+        println!("{kind}: median {median:.1?}, 99th percentile {slow:.1?} (of {QUERIES})");
+    }
     Ok(())
 }

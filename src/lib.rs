@@ -26,12 +26,15 @@ pub mod cli;
 mod error;
 pub mod evaluate;
 mod filters;
+#[doc(hidden)]
 pub mod kept;
 mod measure;
 mod model;
 mod ratings;
 pub mod read;
 mod recommender;
+#[cfg(feature = "cli")]
+mod say;
 #[cfg(feature = "serve")]
 mod serve;
 pub mod tune;
@@ -47,10 +50,11 @@ pub use itemcf_stages::{
 };
 pub use measure::Measure;
 pub use model::{
-    FORMAT_VERSION, Meaning, Model, ModelFile, ModelInfo, Query, Reason, Recommendations,
-    ScoredItem, Settings, Source,
+    FORMAT_VERSION, Model, ModelFile, ModelInfo, Query, Reason, Recommendations, ScoredItem,
+    Settings, Source,
 };
 pub use ratings::Ratings;
+pub use read::Meaning;
 pub use recommender::Recommender;
 
 #[cfg(doctest)]

@@ -50,8 +50,8 @@ def _column(column: Any) -> object:
 
     try:
         array = pa.array(column, from_pandas=True)
-        # Objects such as UUIDs would arrive as the bytes that store them.
-        if not isinstance(array.type, pa.BaseExtensionType):
+        # Objects such as periods would arrive as the bytes that store them.
+        if not isinstance(array.type, pa.BaseExtensionType) or _is_uuid(array.type):
             return array
     except (ValueError, TypeError, OverflowError, NotImplementedError):
         pass
@@ -59,11 +59,21 @@ def _column(column: Any) -> object:
     return pa.array(column.astype("string"), from_pandas=True)
 
 
+def _is_uuid(kind: Any) -> bool:
+    return bool(kind.extension_name == "arrow.uuid")
+
+
 def _from_polars(frame: Any) -> object:
     import polars as pl
 
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
+    # Python objects would arrive as their addresses.
+    frame = frame.with_columns(
+        pl.Series(name, [None if cell is None else str(cell) for cell in frame[name]], pl.String)
+        for name, kind in frame.schema.items()
+        if kind == pl.Object
+    )
     # Polars exports these in ways of its own, which Arrow's readers refuse.
     own = [
         name for name, kind in frame.schema.items() if str(kind) in ("Null", "Int128", "UInt128")

@@ -177,3 +177,30 @@ def test_a_matrix_sums_its_repeats_and_is_left_alone():
 def test_what_is_no_input(ratings, error, message):
     with pytest.raises(error, match=message):
         itemcf.fit(ratings)
+
+
+IDS = [uuid.UUID(int=number) for number in (1, 2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (lambda: pl.DataFrame({"item": IDS}), str(IDS[1])),
+        (lambda: pa.table({"item": pa.array([i.bytes for i in IDS], pa.uuid())}), str(IDS[1])),
+        (lambda: pa.table({"item": pa.array([1, 2, 1]).cast(pa.decimal128(38, 10))}), 2),
+    ],
+)
+def test_typed_ids_are_spelt_as_in_text(table, expected):
+    table, users = table(), ["bo", "bo", "ann"]
+    if isinstance(table, pl.DataFrame):
+        table = table.with_columns(user=pl.Series(users))
+    else:
+        table = table.append_column("user", pa.array(users))
+    assert itemcf.fit(table).recommend("ann").items == [expected]
+
+
+def test_a_time_in_the_far_future_is_the_newest():
+    times = pa.array([253_402_214_400, 1_700_000_000, 1, 1], pa.timestamp("s"))
+    rows = {"user": ["ann", "ann", "bo", "bo"], "item": list("aaab"), "rating": [5, 1, 1, 1]}
+    model = itemcf.fit(pa.table(rows | {"timestamp": times}), similarity="cooccurrence")
+    assert model.recommend("ann").scores == [5]

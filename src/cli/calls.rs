@@ -1,6 +1,5 @@
 //! The commands as calls, for Python: keywords instead of flags, and results that stay in memory.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
@@ -8,7 +7,6 @@ use serde_json::{Value as Json, json};
 
 pub use super::args::keywords::{Keyword, Keywords, Value};
 use super::job::Job;
-use super::progress::Bars;
 use super::report::{Report, read_warnings};
 use super::summary_file::write_whole;
 use crate::engine::Cancel;
@@ -85,11 +83,8 @@ pub fn tune(inputs: &Listing, keywords: Keywords, cancel: Cancel) -> Warned<Json
     Ok((summary, read_warnings(&tuning.read)))
 }
 
-/// Unlike the command's, it leaves the allocator alone, since the process is someone else's.
-/// Its progress bar goes when it is dropped.
 pub(super) fn engine(job: &Job, cancel: Cancel) -> Result<Engine> {
-    let engine = Engine::with_memory(job.running.threads, job.running.memory.clone())?;
-    Ok(engine.with_progress(Arc::new(Bars::new(job.running.quiet))).with_cancel(cancel))
+    Ok(job.running.guest_engine(cancel)?.0)
 }
 
 pub(super) fn warnings(

@@ -3,7 +3,7 @@
 use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use crate::formats::table::{Comments, Table, TableOptions, Wanted};
+use crate::formats::table::{Comments, Table, TableOptions};
 use crate::formats::{Error as FileError, Listing, Source, open_text, read_error, store};
 use crate::read::ReadOptions;
 use crate::{Engine, Result, kept, write};
@@ -52,6 +52,10 @@ impl Printer {
                 _ if number == 0 && source.length().is_some() && Table::is_binary(&chunk) => {
                     return self.table(source);
                 }
+                _ if number == 0 && crate::model::is_model(&chunk) => {
+                    let hint = "list it with itemcf similar --model, or itemcf recommend --model";
+                    return Err(FileError::data(source, "this is a model").hint(hint).into());
+                }
                 _ => self.put(&chunk)?,
             }
         }
@@ -64,26 +68,22 @@ impl Printer {
         let is_known_name = |name: &str| usual.knows_column(name);
         let options = TableOptions { comments: Comments::No, ..usual.table(&is_known_name) };
         let Some(table) = Table::open(source, &options)? else { return Ok(()) };
-        let columns = Vec::from_iter(
-            (0..table.head().width).map(|column| Wanted { column, as_numbers: false }),
-        );
+        let columns = 0..table.head().width;
         let mut text = Vec::new();
         table
             .head()
             .names
             .iter()
             .for_each(|names| write::tsv_row(names.iter().map(String::as_bytes), &mut text));
-        for split in table.splits(&columns, 1 << 24, true) {
-            split?.read(|batch| {
-                for row in 0..batch.len() {
-                    write::tsv_row(
-                        (0..columns.len()).map(|column| batch.column(column).get(row)),
-                        &mut text,
-                    );
-                }
-                self.put(&std::mem::take(&mut text))
-            })?;
-        }
+        table.read_all(columns.clone(), |batch, _| {
+            for row in 0..batch.len() {
+                write::tsv_row(
+                    columns.clone().map(|column| batch.column(column).get(row)),
+                    &mut text,
+                );
+            }
+            self.put(&std::mem::take(&mut text))
+        })?;
         self.put(&text)
     }
 

@@ -103,6 +103,9 @@ impl Job {
         let Done { read, matches, notes, written } =
             work(&mut self, &engine, &inputs, &mut claims)?;
         bars.clear();
+        if let (Some(written), Some(Claim::Lists(output))) = (&written, claims.first()) {
+            self.size_guard().check_written(written, output.previous())?;
+        }
 
         let (stages, elapsed) = (engine.take_reports(), started.elapsed());
         let report = Report { job: &self, read: &read, matches, stages, notes, written, elapsed };

@@ -21,10 +21,11 @@ mod summary_file;
 mod tune;
 
 use std::ffi::OsString;
-use std::io::{ErrorKind as IoKind, Write};
+use std::io::ErrorKind as IoKind;
 
 use crate::Error;
 use crate::formats::{ErrorKind, is_panic_contained};
+use crate::say::say;
 pub use allocator::Allocator;
 use args::Action;
 
@@ -71,9 +72,4 @@ pub fn hush_contained_panics() {
             print_panic(panic);
         }
     }));
-}
-
-/// Prints to standard error. If that is closed, there is nobody to tell.
-pub(crate) fn say(message: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "itemcf: {message}");
 }

@@ -1,11 +1,12 @@
 //! `evaluate --report FILE`.
 
+use std::io::Read;
 use std::path::Path;
 
-use super::summary_file::{starts_with, write_whole};
+use super::summary_file::write_whole;
 use crate::evaluate::{Evaluation, PAGE_START};
-use crate::formats::Listing;
 use crate::formats::commit::{Outlet, Shape};
+use crate::formats::{Listing, store};
 use crate::{Error, Result};
 
 pub struct PageFile(Option<Outlet>);
@@ -26,4 +27,11 @@ impl PageFile {
         write_whole(&mut outlet, &evaluation.to_html()?)?;
         Ok(outlet.commit(Default::default())?)
     }
+}
+
+/// Whether there is a file that starts so.
+fn starts_with(path: &Path, text: &str) -> bool {
+    let mut start = vec![0; text.len()];
+    store::open_if_file(path).is_some_and(|mut file| file.read_exact(&mut start).is_ok())
+        && start == text.as_bytes()
 }

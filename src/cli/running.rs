@@ -24,14 +24,19 @@ pub struct Running {
 }
 
 impl Running {
+    /// For the command, whose process is its own.
     pub fn engine(&self, cancel: Cancel) -> Result<(Engine, Arc<Bars>)> {
+        if let budget @ ..TIGHT_BUDGET = self.memory.budget() {
+            super::allocator::stay_within(budget);
+        }
+        self.guest_engine(cancel)
+    }
+
+    /// This leaves the allocator alone. The progress bar goes when it is dropped.
+    pub fn guest_engine(&self, cancel: Cancel) -> Result<(Engine, Arc<Bars>)> {
         let mut memory = self.memory.clone();
         memory.temp_dir =
             memory.temp_dir.map(|path| require_local(&path, "--temp-dir")).transpose()?;
-        let budget = *memory.budget.insert(self.memory.budget());
-        if budget < TIGHT_BUDGET {
-            super::allocator::stay_within(budget);
-        }
         let bars = Arc::new(Bars::new(self.quiet));
         let engine = Engine::with_memory(self.threads, memory)?.with_plan(self.plan);
         Ok((engine.with_progress(bars.clone()).with_cancel(cancel), bars))

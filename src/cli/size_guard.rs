@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::formats::{Error as FileError, store};
 use crate::read::ReadSummary;
+use crate::write::Written;
 use crate::{ModelInfo, Result};
 
 pub struct SizeGuard<'g> {
@@ -49,17 +50,31 @@ impl SizeGuard<'_> {
         self.check(read, before.as_ref().map(ReadSummary::sound_rows))
     }
 
+    /// A result with no list at all replaces none that has some.
+    pub fn check_written(&self, written: &Written, manifest: Option<&Value>) -> Result<()> {
+        let before = manifest.and_then(|manifest| manifest["written"]["lists"].as_u64());
+        match before {
+            Some(before @ 1..) if written.lists == 0 && !self.allow_shrink => {
+                let message =
+                    format!("it gives no list, where the last result has {before} and is kept");
+                let hint = "check the export's columns and the filters, or pass --allow-shrink";
+                Err(FileError::data(self.name(), message).hint(hint).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn name(&self) -> std::path::Display<'_> {
+        self.inputs.first().map_or(Path::new("the input"), PathBuf::as_path).display()
+    }
+
     pub fn check_for_model(&self, read: &ReadSummary, previous: Option<&ModelInfo>) -> Result<()> {
         let same = previous.filter(|info| info.inputs == Some(self.inputs_hash()));
         self.check(read, same.map(|info| info.rows))
     }
 
     fn check(&self, read: &ReadSummary, rows_before: Option<u64>) -> Result<()> {
-        let (usable, rows, name) = (
-            read.used + read.merged,
-            read.sound_rows(),
-            self.inputs.first().map_or(Path::new("the input"), PathBuf::as_path).display(),
-        );
+        let (usable, rows, name) = (read.used + read.merged, read.sound_rows(), self.name());
         if usable < self.min_rows {
             let message =
                 format!("there are {usable} usable rows, fewer than --min-rows {}", self.min_rows);

@@ -32,13 +32,6 @@ pub fn write_whole(outlet: &mut Outlet, text: &str) -> Result<()> {
     Ok(outlet.close(file)?)
 }
 
-/// Whether there is a file that starts so.
-pub fn starts_with(path: &Path, text: &str) -> bool {
-    let mut start = vec![0; text.len()];
-    store::open_if_file(path).is_some_and(|mut file| file.read_exact(&mut start).is_ok())
-        && start == text.as_bytes()
-}
-
 pub struct SummaryFile(Option<Outlet>);
 
 impl SummaryFile {

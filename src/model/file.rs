@@ -180,3 +180,9 @@ fn restore(engine: &Engine, input: &mut dyn Read) -> Result<Model> {
     model.tables.popularity.get_or_init(|| popularity);
     Ok(model)
 }
+
+/// Whether a file that starts so is a model.
+#[cfg(feature = "cli")]
+pub(crate) fn is_model(start: &[u8]) -> bool {
+    start.starts_with(MAGIC)
+}

@@ -7,8 +7,10 @@ mod query;
 
 use std::sync::{Arc, OnceLock};
 
+#[cfg(feature = "cli")]
+pub(crate) use file::is_model;
 pub use file::{FORMAT_VERSION, ModelFile};
-pub use info::{Meaning, ModelInfo, Settings};
+pub use info::{ModelInfo, Settings};
 use itemcf_stages::{Filter, Popularity, Scorer, SimilarityMatrix, Stock, UserVectors, chain};
 pub(crate) use query::Subject;
 pub use query::{Query, Reason, Recommendations, ScoredItem, Source};

@@ -31,6 +31,8 @@ pub(super) struct Columns {
     pub event: Option<Column>,
     /// The column of times, if they can matter, and one with the time of day if that is apart.
     pub time: Option<(Column, Option<Column>)>,
+    /// The format of any times in each column of a batch.
+    pub time_formats: Vec<Option<String>>,
     /// The column that each condition tests.
     pub tested: Vec<(Column, Numbers)>,
     /// How the sample spells users and items, to match them with the ids to ignore.
@@ -58,13 +60,9 @@ impl Columns {
 
         let mut selected = Vec::new();
         let mut select = |in_file| {
-            let is_tested = options
-                .conditions
-                .iter()
-                .any(|c| file.find(&c.column, "").is_ok_and(|found| found == in_file));
-            let is_text = is_tested
+            let is_text = file.is_tested(in_file)
                 || matches!(roles[in_file], User | Item | Event)
-                || options.time_format.is_some() && roles[in_file] != Rating;
+                || file.time_format(in_file).is_some() && roles[in_file] != Rating;
             selected.push(Wanted { column: in_file, as_numbers: !is_text });
             Column { in_batch: selected.len() - 1, in_file }
         };
@@ -133,6 +131,7 @@ impl Columns {
             [user, item].map(|column| IdOrder::of(file.values(column.in_file).map(str::as_bytes)));
         let names = file.names.map(<[_]>::to_vec);
         Ok(Self {
+            time_formats: selected.iter().map(|wanted| file.time_format(wanted.column)).collect(),
             selected,
             user,
             item,
@@ -237,14 +236,21 @@ impl File<'_> {
         Ok(())
     }
 
+    fn is_tested(&self, column: usize) -> bool {
+        self.options
+            .conditions
+            .iter()
+            .any(|c| self.find(&c.column, "").is_ok_and(|found| found == column))
+    }
+
+    /// The user's, or that of dates such as 20240314, which would pass for Unix seconds.
+    fn time_format(&self, column: usize) -> Option<String> {
+        let compact = || self.all(column, time::is_compact_date).then(|| time::COMPACT_DATE.into());
+        self.options.time_format.clone().or_else(compact)
+    }
+
     /// Leaving out a column of ratings for its name alone would give a wrong result in silence.
     fn refuse_unknown_ratings(&self, mut free: impl Iterator<Item = usize>) -> Result<()> {
-        let is_tested = |column| {
-            self.options
-                .conditions
-                .iter()
-                .any(|c| self.find(&c.column, "").is_ok_and(|found| found == column))
-        };
         let suspect = free.find(|&column| {
             self.name(column)
                 .is_some_and(|name| names::meaning(name).is_none() && names::could_be_rating(name))
@@ -254,7 +260,7 @@ impl File<'_> {
                         .parse::<f64>()
                         .is_ok_and(|n| n.abs() < time::EARLIEST_LIKELY)
                 })
-                && !is_tested(column)
+                && !self.is_tested(column)
         });
         suspect.map_or(Ok(()), |column| {
             let error = self.error(format!(

@@ -246,7 +246,11 @@ impl Decoder<'_> {
         let Self { columns, options, .. } = *self;
         for (condition, &(column, numbers)) in options.conditions.iter().zip(&columns.tested) {
             left.check(batch.column(column.in_batch), |_, cell| {
-                match condition.test(cell, numbers, options.time_format.as_deref()) {
+                match condition.test(
+                    cell,
+                    numbers,
+                    columns.time_formats[column.in_batch].as_deref(),
+                ) {
                     Ok(passes) => passes.then_some(()).ok_or(Left::FailsCondition),
                     Err(expected) => Err(Left::Bad(column, Problem::Tested(expected))),
                 }
@@ -311,7 +315,8 @@ impl Decoder<'_> {
         times.clear();
         times.resize(batch.len(), time::UNKNOWN);
         let Some((column, clock)) = self.columns.time else { return };
-        let (dates, format) = (&mut self.tally.dates, self.options.time_format.as_deref());
+        let (dates, format) =
+            (&mut self.tally.dates, self.columns.time_formats[column.in_batch].as_deref());
         match batch.numbers(column.in_batch) {
             Some(stored) => times.iter_mut().zip(stored).for_each(|(time, &number)| {
                 *time = time::of_number(number).unwrap_or(time::UNKNOWN)

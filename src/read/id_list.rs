@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use foldhash::HashMap;
-use itemcf_formats::table::{Table, TableOptions, Wanted};
+use itemcf_formats::table::{Table, TableOptions};
 use itemcf_formats::{Error as FileError, Listing, quoted};
 use itemcf_stages::IdOrder;
 
@@ -116,32 +116,22 @@ fn read_rows<const WIDTH: usize>(
         }
         let mut rows: Vec<[String; WIDTH]> = Vec::new();
         let names = head.names.clone();
-        for split in table.splits(
-            &Vec::from_iter((0..WIDTH).map(|column| Wanted { column, as_numbers: false })),
-            1 << 24,
-            true,
-        ) {
-            let split = split?;
-            let position = split.position();
-            split.read(|batch| -> Result<()> {
-                if let Some(fault) = batch.faults().first() {
-                    return Err(position.error(fault.line, &fault.message).hint(hint).into());
+        table.read_all(0..WIDTH, |batch, position| -> Result<()> {
+            if let Some(fault) = batch.faults().first() {
+                return Err(position.error(fault.line, &fault.message).hint(hint).into());
+            }
+            for row in 0..batch.len() {
+                let cells: [_; WIDTH] = std::array::from_fn(|column| batch.column(column).get(row));
+                for cell in cells {
+                    let bad = |problem: id::NotAnId| {
+                        position.error(batch.line(row), format!("an id {}", problem.describe(cell)))
+                    };
+                    id::check(cell, false).map_err(|problem| Error::File(bad(problem)))?;
                 }
-                for row in 0..batch.len() {
-                    let cells: [_; WIDTH] =
-                        std::array::from_fn(|column| batch.column(column).get(row));
-                    for cell in cells {
-                        let bad = |problem: id::NotAnId| {
-                            position
-                                .error(batch.line(row), format!("an id {}", problem.describe(cell)))
-                        };
-                        id::check(cell, false).map_err(|problem| Error::File(bad(problem)))?;
-                    }
-                    rows.push(cells.map(|cell| String::from_utf8_lossy(cell).into()));
-                }
-                Ok(())
-            })?;
-        }
+                rows.push(cells.map(|cell| String::from_utf8_lossy(cell).into()));
+            }
+            Ok(())
+        })?;
         // A header is kept as a row: it matches nothing, and an id that looks like one is not lost.
         let role = |name: &String| names::meaning(name).map(|meaning| meaning.role);
         let header = names.as_deref().or(rows.first().map(|row| &row[..])).unwrap_or_default();

@@ -2,15 +2,13 @@
 
 use std::io::Read;
 
-use itemcf_formats::table::{Table, Wanted, is_same_name};
+use itemcf_formats::table::{Table, is_same_name};
 use itemcf_formats::{Error as FileError, Listing, Source, open_text, quoted, read_error};
 use serde_json::Value;
 
 use super::ReadOptions;
 use super::columns::Columns;
 use crate::Result;
-
-const SPLIT_BYTES: usize = 1 << 24;
 
 /// Takes a user, an item, and a number that is smaller for an entry that ranks higher. Entries of
 /// equal numbers rank in the order in which they come.
@@ -44,25 +42,20 @@ pub(crate) fn for_each_listed(files: &Listing, visit: Visit) -> Result<()> {
 }
 
 fn read_lines(source: &Source, parse: fn(&str) -> Option<Line>, visit: Visit) -> Result<()> {
-    let line = [Wanted { column: 0, as_numbers: false }];
-    for split in Table::of_lines(source)?.splits(&line, SPLIT_BYTES, true) {
-        let split = split?;
-        let position = split.position();
-        split.read(|batch| {
-            let lines = batch.column(0).iter().map(<[u8]>::trim_ascii).enumerate();
-            for (row, line) in lines.filter(|(_, line)| !line.is_empty()) {
-                let bad = || {
-                    position.error(
-                        batch.line(row),
-                        format!("this is not a user and a list: {}", quoted(line)),
-                    )
-                };
-                let (user, items) = str::from_utf8(line).ok().and_then(parse).ok_or_else(bad)?;
-                items.iter().for_each(|item| visit(user.as_bytes(), item.as_bytes(), 0.0));
-            }
-            Ok::<_, FileError>(())
-        })?;
-    }
+    Table::of_lines(source)?.read_all([0], |batch, position| {
+        let lines = batch.column(0).iter().map(<[u8]>::trim_ascii).enumerate();
+        for (row, line) in lines.filter(|(_, line)| !line.is_empty()) {
+            let bad = || {
+                position.error(
+                    batch.line(row),
+                    format!("this is not a user and a list: {}", quoted(line)),
+                )
+            };
+            let (user, items) = str::from_utf8(line).ok().and_then(parse).ok_or_else(bad)?;
+            items.iter().for_each(|item| visit(user.as_bytes(), item.as_bytes(), 0.0));
+        }
+        Ok::<_, FileError>(())
+    })?;
     Ok(())
 }
 
@@ -109,31 +102,26 @@ fn read_table(source: &Source, visit: Visit) -> Result<()> {
     let order =
         named("rank").map(|column| (column, 1.0)).or(named("score").map(|column| (column, -1.0)));
     let columns = [user.in_file, item.in_file].into_iter().chain(order.map(|(column, _)| column));
-    let columns: Vec<_> = columns.map(|column| Wanted { column, as_numbers: false }).collect();
+
     let numbers = order.map(|(column, _)| {
         let sample = table.head().sample.iter().map(move |row| row.fields[column].as_str());
         super::number::Numbers::detect(sample, table.delimiter(), None)
     });
-    for split in table.splits(&columns, SPLIT_BYTES, true) {
-        let split = split?;
-        let position = split.position();
-        split.read(|batch| {
-            if let Some(fault) = batch.faults().first() {
-                return Err(position.error(fault.line, &fault.message));
-            }
-            for row in 0..batch.len() {
-                let cell = |column| batch.column(column).get(row);
-                let bad = |_| {
-                    position
-                        .error(batch.line(row), format!("{} is no rank or score", quoted(cell(2))))
-                };
-                let key = order
-                    .zip(numbers)
-                    .map(|((_, sign), numbers)| numbers.parse(cell(2)).map(|n| sign * n));
-                visit(cell(0), cell(1), key.transpose().map_err(bad)?.unwrap_or(0.0));
-            }
-            Ok(())
-        })?;
-    }
+    table.read_all(columns, |batch, position| {
+        if let Some(fault) = batch.faults().first() {
+            return Err(position.error(fault.line, &fault.message));
+        }
+        for row in 0..batch.len() {
+            let cell = |column| batch.column(column).get(row);
+            let bad = |_| {
+                position.error(batch.line(row), format!("{} is no rank or score", quoted(cell(2))))
+            };
+            let key = order
+                .zip(numbers)
+                .map(|((_, sign), numbers)| numbers.parse(cell(2)).map(|n| sign * n));
+            visit(cell(0), cell(1), key.transpose().map_err(bad)?.unwrap_or(0.0));
+        }
+        Ok(())
+    })?;
     Ok(())
 }

@@ -179,18 +179,14 @@ fn read_lines<T>(
 ) -> Result<Vec<T>> {
     let mut all = Vec::new();
     for source in Listing::new(&[path])?.sources() {
-        for split in Table::of_lines(source)?.splits(&LINE, 1 << 24, true) {
-            let split = split?;
-            let position = split.position();
-            split.read(|batch| {
-                for (row, line) in filled_lines(batch) {
-                    all.extend(
-                        parse(line).map_err(|message| position.error(batch.line(row), message))?,
-                    );
-                }
-                Ok::<_, FileError>(())
-            })?;
-        }
+        Table::of_lines(source)?.read_all([0], |batch, position| {
+            for (row, line) in filled_lines(batch) {
+                all.extend(
+                    parse(line).map_err(|message| position.error(batch.line(row), message))?,
+                );
+            }
+            Ok::<_, FileError>(())
+        })?;
     }
     Ok(all)
 }

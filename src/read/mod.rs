@@ -10,7 +10,9 @@ mod half_life;
 mod id;
 mod id_list;
 mod lists;
+#[doc(hidden)]
 pub mod mahout;
+mod meaning;
 mod memory;
 mod names;
 mod number;
@@ -30,6 +32,7 @@ pub use itemcf_formats::{Encoding, Listing};
 use itemcf_formats::{ErrorKind, Source};
 use itemcf_stages::{HoldOut, chain};
 pub(crate) use lists::for_each_listed;
+pub use meaning::Meaning;
 pub(crate) use memory::rows;
 pub use number::DecimalMark;
 pub(crate) use options::TimeNeed;

@@ -110,7 +110,7 @@ impl ReadOptions {
     }
 
     /// The options that concern a file's layout.
-    pub fn table<'o>(
+    pub(crate) fn table<'o>(
         &'o self,
         is_known_name: &'o (dyn Fn(&str) -> bool + Sync),
     ) -> TableOptions<'o> {
@@ -126,7 +126,7 @@ impl ReadOptions {
     }
 
     /// Whether a word is a usual column name, or one that the options give.
-    pub fn knows_column(&self, word: &str) -> bool {
+    pub(crate) fn knows_column(&self, word: &str) -> bool {
         let named = [
             &self.user_column,
             &self.item_column,

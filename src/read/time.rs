@@ -214,6 +214,13 @@ pub(super) fn is_time_of_day(value: &str) -> bool {
     value.contains(':') && parse_clock(value).is_some()
 }
 
+pub(super) const COMPACT_DATE: &str = "%Y%m%d";
+
+pub(super) fn is_compact_date(value: &str) -> bool {
+    value.len() == 8
+        && Date::strptime(COMPACT_DATE, value).is_ok_and(|date| (1900..2200).contains(&date.year()))
+}
+
 /// Whether a value is a date, or a number as large as a Unix time.
 pub(super) fn is_likely_time(value: &str) -> bool {
     match value.replace(',', ".").parse::<f64>() {

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 
 use super::{Service, routes};
-use crate::cli::say;
+use crate::say::say;
 
 const LONGEST_HEADERS: usize = 128 << 10;
 /// How long a client whose request was refused may go on sending it.

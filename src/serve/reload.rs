@@ -11,9 +11,9 @@ use super::health::Fault;
 use super::metrics::Metrics;
 use super::titles::Titles;
 use super::watch::Watch;
-use crate::cli::say;
 use crate::formats::{Encoding, ErrorKind};
 use crate::read::IdList;
+use crate::say::say;
 use crate::{Error, FilterMatch, Model, Query, Result};
 
 const MODEL: &str = "model";

@@ -5,7 +5,7 @@ use std::path::Path;
 use foldhash::HashMap;
 
 use crate::Result;
-use crate::formats::table::{Comments, Table, TableOptions, Wanted, plain_name};
+use crate::formats::table::{Comments, Table, TableOptions, plain_name};
 use crate::formats::{Encoding, Error as FileError, Listing};
 
 /// The usual names of the two columns, the likeliest first.
@@ -40,24 +40,19 @@ impl Titles {
             };
             let id = named(IDS).unwrap_or(usize::from(named(TITLES) == Some(0)));
             let title = named(TITLES).unwrap_or(usize::from(id == 0));
-            let wanted = [id, title].map(|column| Wanted { column, as_numbers: false });
-            for split in table.splits(&wanted, 1 << 24, true) {
-                let split = split?;
-                let position = split.position();
-                split.read(|batch| -> Result<()> {
-                    if let Some(fault) = batch.faults().first() {
-                        return Err(position.error(fault.line, &fault.message).hint(HINT).into());
+            table.read_all([id, title], |batch, position| -> Result<()> {
+                if let Some(fault) = batch.faults().first() {
+                    return Err(position.error(fault.line, &fault.message).hint(HINT).into());
+                }
+                for row in 0..batch.len() {
+                    let [id, title] =
+                        [0, 1].map(|column| String::from_utf8_lossy(batch.column(column).get(row)));
+                    if !title.is_empty() {
+                        titles.insert(id.into(), title.into());
                     }
-                    for row in 0..batch.len() {
-                        let [id, title] = [0, 1]
-                            .map(|column| String::from_utf8_lossy(batch.column(column).get(row)));
-                        if !title.is_empty() {
-                            titles.insert(id.into(), title.into());
-                        }
-                    }
-                    Ok(())
-                })?;
-            }
+                }
+                Ok(())
+            })?;
         }
         Ok(Self(titles))
     }

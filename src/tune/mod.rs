@@ -28,7 +28,7 @@ use crate::read::{Listing, ReadOptions, ReadSummary};
 use crate::{Engine, Error, Measure, NeighborsOf, Recommender, Result};
 
 /// EASE takes part up to this many items, where a trial needs about a GiB.
-pub const EASE_MOST_ITEMS: u64 = 8000;
+pub(crate) const EASE_MOST_ITEMS: u64 = 8000;
 const USUAL_TRIALS: usize = 40;
 /// Of each held-out part. The best settings depend on the amount of data, so trials keep most of it.
 const HELD_OUT_SHARE: f64 = 0.1;

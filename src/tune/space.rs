@@ -126,3 +126,16 @@ impl std::fmt::Display for Choice {
         f.write_str(&self.options().into_iter().map(flag).collect::<Vec<_>>().join(" "))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_search_starts_from_the_defaults() {
+        for &measure in MEASURES {
+            let start = Choice::start(measure, &Fixed::default());
+            assert_eq!(measure.with(&start.numbers).settings(), measure.with(&[]).settings());
+        }
+    }
+}

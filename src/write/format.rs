@@ -43,10 +43,7 @@ impl Format {
 
     /// The format and codec that a path's endings ask for. With no known ending, it is a folder.
     pub(super) fn of_path(path: &Path) -> Result<Option<(Self, Option<Codec>)>> {
-        let ending =
-            |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let codec = Codec::of_ending(&ending(path));
-        let ending = ending(&if codec.is_some() { path.with_extension("") } else { path.into() });
+        let (ending, codec) = Codec::split_ending(path);
         let advice = match ending.as_str() {
             "json" => "results are JSON Lines, so end it in .jsonl",
             "xlsx" | "xls" => "itemcf writes no workbooks; end it in .csv, which Excel opens",

@@ -128,7 +128,7 @@ impl Output {
     }
 
     /// The part of [`check`](Self::check) that needs no ratings.
-    pub fn check_shape(&self, lists: Lists) -> Result<()> {
+    pub(crate) fn check_shape(&self, lists: Lists) -> Result<()> {
         let shape = lists.shape();
         let refusal = match self.format {
             Format::Sequencefile if shape.kind == ListKind::Neighbors => {

@@ -131,7 +131,7 @@ impl Engine {
     }
 
     /// The choices that override the planner's.
-    pub fn plan(&self) -> &Plan {
+    pub(crate) fn plan(&self) -> &Plan {
         &self.plan
     }
 

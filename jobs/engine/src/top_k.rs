@@ -48,14 +48,14 @@ impl TieOrder {
         Key::new(score, self.rank(column))
     }
 
-    /// The entries of many keys.
-    pub(crate) fn entries(&self, keys: &[Key]) -> Vec<Entry<f32>> {
-        let (ranks, mut entries) =
-            (Vec::from_iter(keys.iter().map(|key| key.rank())), vec![Entry::default(); keys.len()]);
-        look_up(&self.columns, &ranks, |at, column| {
-            entries[at] = Entry::new(column, keys[at].score())
-        });
-        entries
+    /// Turns the ranks that these entries have into columns.
+    pub(crate) fn restore_columns(&self, entries: &mut [Entry<f32>]) {
+        for some in entries.chunks_mut(1 << 10) {
+            let ranks = Vec::from_iter(some.iter().map(Entry::column));
+            look_up(&self.columns, &ranks, |at, column| {
+                some[at] = Entry::new(column, some[at].value())
+            });
+        }
     }
 
     #[inline]
@@ -128,7 +128,7 @@ impl Key {
     }
 
     #[inline]
-    fn rank(self) -> u32 {
+    pub fn rank(self) -> u32 {
         !(self.0 as u32)
     }
 

@@ -1,6 +1,7 @@
 //! From the paths that a user names to the files that are read.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fmt::{self, Display};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -121,6 +122,9 @@ impl Listing {
                     listing.sources.push(Source::new(None, None));
                 }
                 None => {
+                    if is_partition(input) {
+                        refuse_part_of_logged_table(input)?;
+                    }
                     listing.add(input, None)?;
                     listing.found_folders.remove(&store::canonical(input).unwrap_or_default());
                 }
@@ -183,7 +187,7 @@ impl Listing {
     }
 
     /// Where the inputs really are: every file, and every folder that was named.
-    pub fn real_paths(&self) -> impl Iterator<Item = &Path> + Clone {
+    pub(crate) fn real_paths(&self) -> impl Iterator<Item = &Path> + Clone {
         self.seen.difference(&self.found_folders).map(PathBuf::as_path)
     }
 
@@ -233,9 +237,14 @@ impl Listing {
             self.patterns
                 .extend(glob::Pattern::new(&absolute.unwrap_or_default().to_string_lossy()));
         }
-        if matches.is_empty() {
+        // A hidden folder counts only where the pattern spells it out.
+        let is_found_hidden =
+            |name: &OsStr| is_hidden(name) && !pattern.contains(&*name.to_string_lossy());
+        matches.retain(|(path, _)| !path.iter().any(is_found_hidden));
+        let Some((first, _)) = matches.first() else {
             return Err(Error::data(pattern, "the pattern matches no file"));
-        }
+        };
+        refuse_part_of_logged_table(first)?;
         matches.into_iter().try_for_each(|(path, entry)| self.add(&path, entry))
     }
 
@@ -253,7 +262,8 @@ impl Listing {
         }
         self.found_folders.insert(real_path);
         let entries = store::list(path).map_err(failed)?;
-        let has = |name| holds(&entries, &path.join(name));
+        let has = |name: &str| holds(&entries, &path.join(name));
+        refuse_logged_table(path, has)?;
         if store::is_remote(path) && has(MANIFEST) && !has(SUCCESS) {
             return Err(Error::data(
                 path.display(),
@@ -277,10 +287,39 @@ fn holds(entries: &Entries, path: &PathBuf) -> bool {
     entries.binary_search_by(|(listed, _)| listed.cmp(path)).is_ok()
 }
 
+/// As Hadoop marks what is not data, or not yet whole.
+fn is_hidden(name: &OsStr) -> bool {
+    let name = name.as_encoded_bytes();
+    matches!(name.first(), Some(b'_' | b'.')) || name.ends_with(b"._COPYING_")
+}
+
+/// Such a table's log says which of its files count, and the others hold rows that were deleted.
+fn refuse_logged_table(folder: &Path, has: impl Fn(&str) -> bool) -> Result<()> {
+    let Some((_, kind)) =
+        [("_delta_log", "Delta"), (".hoodie", "Hudi")].into_iter().find(|(log, _)| has(log))
+    else {
+        return Ok(());
+    };
+    let message = format!("this is a {kind} table, whose files may hold rows that it has deleted");
+    Err(Error::data(folder.display(), message)
+        .hint("export it as Parquet, or pass it as a data frame"))
+}
+
+fn is_partition(folder: &Path) -> bool {
+    folder.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'='))
+}
+
+/// The same for a table that a path is a file or a partition of.
+fn refuse_part_of_logged_table(path: &Path) -> Result<()> {
+    let table = path.ancestors().skip(1).find(|folder| !is_partition(folder));
+    table.map_or(Ok(()), |table| {
+        refuse_logged_table(table, |log| store::stat(&table.join(log)).is_ok())
+    })
+}
+
 /// What a listing has told already, of the path and of those `beside` it, saves requests.
 fn is_passed_over(path: &Path, entry: Option<&Entry>, beside: Option<&Entries>) -> Result<bool> {
-    let first = path.file_name().and_then(|name| name.as_encoded_bytes().first());
-    if matches!(first, Some(b'_' | b'.')) || lzo::is_index(path) {
+    if path.file_name().is_some_and(is_hidden) || lzo::is_index(path) {
         return Ok(true);
     }
     let may_be_marked = beside.is_none_or(|entries| holds(entries, &mark_of(path)));

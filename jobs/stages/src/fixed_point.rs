@@ -58,7 +58,7 @@ impl Spread {
     }
 }
 
-/// The scale for users' weights, given the largest. Weights that are all 1 need none.
+/// The scale for users' weights. Weights that are all 1 need none.
 pub(crate) fn user_scale(weights: &[f64]) -> f64 {
     if weights.iter().all(|&weight| weight == 1.0) {
         return 1.0;

@@ -43,7 +43,7 @@ impl Popularity {
     }
 
     /// Reads the next value of an archive, for that many items.
-    pub fn restore(input: &mut Reader, items: u32) -> Result<Self> {
+    pub(crate) fn restore(input: &mut Reader, items: u32) -> Result<Self> {
         input.get_if(|Self { users, order }| {
             users.len() == items as usize && order.iter().all(|&item| item < items)
         })

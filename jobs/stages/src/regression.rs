@@ -1,4 +1,4 @@
-//! EASE's way to neighbours: stage 5 keeps all its sums, and stage 6 inverts them.
+//! EASE's way to neighbours: stage 5 keeps all its sums, and a step of its own inverts them.
 //!
 //! With `P` the inverse of the sums plus a penalty on their diagonal, item `i` predicts item `j`
 //! with the weight `-P[i][j] / P[j][j]`.

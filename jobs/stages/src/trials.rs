@@ -31,10 +31,9 @@ impl<'c> Trials<'c> {
     ) -> Result<()> {
         let mut by_sums = BTreeMap::<_, BTreeMap<_, Vec<usize>>>::new();
         for (place, options) in batch.iter().enumerate() {
-            let ([third, fourth, ..], measure) = (options.by_stage(), &options.measure);
+            let ([third, ..], measure) = (options.by_stage(), &options.measure);
             let sums = (third, measure.name(), measure.settings_of_sums());
-            let side = measure.regression_penalty().map(|_| options.neighbors_of);
-            let lists = format!("{fourth} {:?} {side:?}", options.min_similarity);
+            let [_, _, lists, _] = ModelOptions { neighbors: 0, ..options.clone() }.by_stage();
             by_sums.entry(sums).or_default().entry(lists).or_default().push(place);
         }
         for by_lists in by_sums.into_values() {

@@ -105,14 +105,9 @@ impl GeneralArgs {
 const WRONG_ENDING: &str =
     "the output's name must end in the ending of its codec, by which Hadoop knows it";
 
-fn ending(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
 /// As for lists, an output that is named like a file is one, in the codec of its ending.
 fn shape_of_counts(output: &Path, settings: &mut Settings) -> Result<Shape> {
-    let codec = Codec::of_ending(&ending(output));
-    let format = ending(&if codec.is_some() { output.with_extension("") } else { output.into() });
+    let (format, codec) = Codec::split_ending(output);
     let refusal = match format.as_str() {
         "csv" | "json" | "jsonl" | "parquet" | "seq" | "xlsx" => {
             "counts are lines of key<TAB>count: end the output in .txt or .tsv, or name a folder"
@@ -148,11 +143,12 @@ impl ConvertArgs {
             .is_some_and(|class| class.ends_with("SequenceFileOutputFormat"));
         let mut job = self.general.into_job(Work::Convert(None))?;
 
-        let ending = ending(&job.output);
-        let (codec, by_ending) = (job.settings.codec, Codec::of_ending(&ending));
-        let is_sequence = self.format.map_or(ending == "seq" || is_sequence_class, |format| {
-            format == FormatName::Sequencefile
-        });
+        let (codec, (ending, by_ending)) = (job.settings.codec, Codec::split_ending(&job.output));
+        let is_sequence = self
+            .format
+            .map_or((ending == "seq" && by_ending.is_none()) || is_sequence_class, |format| {
+                format == FormatName::Sequencefile
+            });
         if by_ending.is_some() || ["txt", "csv", "tsv", "jsonl", "seq"].contains(&ending.as_str()) {
             job.shape = Shape::File;
         }

@@ -28,7 +28,7 @@ const SMALLEST_BUDGET: usize = 32 * MIB;
 pub struct Memory {
     /// In bytes. By default, 60% of the container's limit, or else of the machine's memory.
     pub budget: Option<usize>,
-    /// Where blocks spill. By default, the system's temporary folder.
+    /// Where blocks spill. By default, the system's temporary folder, or `/var/tmp` if that is in memory.
     pub temp_dir: Option<PathBuf>,
     /// Whether they are compressed there, which trades time for disk.
     pub compress_spills: bool,

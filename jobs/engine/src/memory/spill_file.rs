@@ -36,9 +36,26 @@ pub(super) struct Extent {
     checksum: u64,
 }
 
+/// Many systems keep `/tmp` in memory, where a spill would save none.
+fn usual_folder() -> PathBuf {
+    #[cfg(target_os = "linux")]
+    {
+        const TMPFS: u32 = 0x0102_1994;
+        let is_memory = |path| rustix::fs::statfs(path).map(|found| found.f_type as u32 == TMPFS);
+        let is_writable = |path| rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
+        if std::env::var_os("TMPDIR").is_none()
+            && is_memory("/tmp") == Ok(true)
+            && is_writable("/var/tmp")
+        {
+            return "/var/tmp".into();
+        }
+    }
+    std::env::temp_dir()
+}
+
 impl SpillFile {
     pub fn new(memory: &Memory) -> Self {
-        let folder = memory.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
+        let folder = memory.temp_dir.clone().unwrap_or_else(usual_folder);
         let (file, end, written) = Default::default();
         Self { folder, compresses: memory.compress_spills, file, end, written }
     }

@@ -114,8 +114,7 @@ impl<A: Arithmetic> Accumulator<A> {
         while rows.len() > 0 {
             task.cancel.check()?;
             while self.has_room(tails.len(), tile.group_sums) {
-                let next = if S::TRIANGLE { rows.next_back() } else { rows.next() };
-                let Some((row, entries)) = next else { break };
+                let Some((row, entries)) = rows.next() else { break };
                 let end = if S::TRIANGLE { row.min(columns.end) } else { columns.end };
                 let width = end.saturating_sub(columns.start) as usize;
                 let before = tails.len();

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use crate::top_k::{Key, TopK};
-use crate::{Block, Cut};
+use crate::{Block, Cut, Entry};
 
 pub(super) trait Sink {
-    /// Whether row `r` covers only the columns below `r`, and rows come last first.
+    /// Whether row `r` covers only the columns below `r`.
     const TRIANGLE: bool = false;
 
     /// A key that the row's entries must beat.
@@ -26,7 +26,8 @@ pub(super) struct Lists<'t> {
     cut: Cut<'t>,
     first_row: u32,
     offsets: Vec<usize>,
-    keys: Vec<Key>,
+    /// With ranks in the place of columns.
+    entries: Vec<Entry<f32>>,
     earlier: Option<&'t Block<f32>>,
 }
 
@@ -38,16 +39,17 @@ impl<'t> Lists<'t> {
         columns: usize,
         earlier: Option<&'t Block<f32>>,
     ) -> Self {
-        let (mut offsets, keys) = (
+        let (mut offsets, entries) = (
             Vec::with_capacity(rows.len() + 1),
             Vec::with_capacity(rows.len() * cut.k.min(columns)),
         );
         offsets.push(0);
-        Self { cut, first_row: rows.start, offsets, keys, earlier }
+        Self { cut, first_row: rows.start, offsets, entries, earlier }
     }
 
-    pub fn finish(self) -> Block<f32> {
-        Block::from_parts(self.first_row, self.offsets, self.cut.ties.entries(&self.keys))
+    pub fn finish(mut self) -> Block<f32> {
+        self.cut.ties.restore_columns(&mut self.entries);
+        Block::from_parts(self.first_row, self.offsets, self.entries).finish()
     }
 }
 
@@ -59,7 +61,7 @@ impl Sink for Lists<'_> {
     }
 
     fn end_row(&mut self, _row: u32, best: &mut TopK) {
-        self.keys.extend_from_slice(best.sorted());
-        self.offsets.push(self.keys.len());
+        self.entries.extend(best.sorted().iter().map(|key| Entry::new(key.rank(), key.score())));
+        self.offsets.push(self.entries.len());
     }
 }

@@ -58,11 +58,11 @@ pub(super) fn run<P: Product, T: Send>(
     stage.count("TILES", tiles.len() as u64);
     stage.count("TRIANGLES", 1);
     let (level, mut left) = (stage.engine().plan().simd_level(), left.into_blocks());
-    // Late rows and columns go first: where their offers are the best, they raise the floors early.
-    for plan in tiles.iter().rev() {
-        let blocks = if plan.columns.start == 0 { std::mem::take(&mut left) } else { left.clone() };
+    // Early rows go first: their own lists then give the floors that turn most offers away.
+    for (number, plan) in (1..).zip(&tiles) {
+        let blocks = if number == tiles.len() { std::mem::take(&mut left) } else { left.clone() };
         let below_diagonal =
-            blocks.into_iter().rev().filter(|block| block.row_range().end > plan.columns.start);
+            blocks.into_iter().filter(|block| block.row_range().end > plan.columns.start);
         with_tile(stage, right.clone(), plan, Packing::None, |tile| {
             let scratch = || (Accumulator::new(), Offers::new(&table));
             stage.tasks_with(
@@ -136,6 +136,12 @@ impl<'t> Table<'t> {
         Key(self.floors[row as usize].load(Relaxed))
     }
 
+    /// Two workers may leave the lower of their scores, which only lets more offers through.
+    fn raise_floor(&self, row: u32, floor: Key) {
+        let floor = Key(self.floors[row as usize].fetch_max(floor.0, Relaxed)).max(floor);
+        self.floor_scores[row as usize].store(floor.score().to_bits(), Relaxed);
+    }
+
     fn accept(&self, stripe: usize, offers: &[(u32, Key)]) {
         let Shape { cut, capacity, .. } = self.shape;
         let Stripe { first_row, lengths, keys } = &mut *lock(&self.stripes[stripe]);
@@ -150,9 +156,7 @@ impl<'t> Table<'t> {
             list[*length] = key;
             *length += 1;
             if *length == capacity {
-                let floor = keep_best(list, cut.k);
-                self.floors[row as usize].store(floor.0, Relaxed);
-                self.floor_scores[row as usize].store(floor.score().to_bits(), Relaxed);
+                self.raise_floor(row, keep_best(list, cut.k));
                 *length = cut.k;
             }
         }
@@ -238,6 +242,10 @@ impl Sink for Offers<'_> {
     }
 
     fn end_row(&mut self, row: u32, best: &mut TopK) {
-        best.sorted().iter().for_each(|&key| self.push(row, key));
+        let best = best.sorted();
+        best.iter().for_each(|&key| self.push(row, key));
+        if let Some(worst) = best.get(self.table.shape.cut.k.wrapping_sub(1)) {
+            self.table.raise_floor(row, Key(worst.0 - 1));
+        }
     }
 }

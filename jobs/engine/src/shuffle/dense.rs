@@ -89,7 +89,7 @@ impl<V: Copy> DenseEmitter<'_, V> {
 /// The records that have reached a range, in order.
 struct Inbox<V: Copy> {
     stored: Vec<Stored<Vec<Record<V>>>>,
-    /// Small segments wait here until they make a page.
+    /// They wait here until they make a page.
     pending: Vec<Record<V>>,
 }
 
@@ -100,14 +100,15 @@ impl<V: Plain> Inbox<V> {
         segment: Vec<Record<V>>,
         page_records: usize,
     ) -> Result<()> {
-        if self.pending.is_empty() {
-            self.pending = segment;
-        } else {
-            self.pending.reserve_exact(segment.len());
-            self.pending.extend(segment);
-        }
-        if self.pending.len() >= page_records {
-            self.stored.push(stage.store(std::mem::take(&mut self.pending))?);
+        let mut rest = &segment[..];
+        while !rest.is_empty() {
+            let room = page_records - self.pending.len();
+            self.pending.reserve_exact(room);
+            self.pending
+                .extend_from_slice(rest.split_off(..room.min(rest.len())).unwrap_or_default());
+            if self.pending.len() == page_records {
+                self.stored.push(stage.store(std::mem::take(&mut self.pending))?);
+            }
         }
         Ok(())
     }
@@ -123,14 +124,15 @@ impl Stage<'_> {
         ranges: &KeyRanges,
         deliver: impl FnMut(J::Output) -> Result<()> + Send,
     ) -> Result<()> {
-        let count = ranges.ranges.len();
-        let page_records = (self.task_bytes() / 2 / count.max(1))
-            .clamp(self.page_bytes() / 16, self.page_bytes())
+        let (input, count) = (input.into(), ranges.ranges.len().max(1));
+        // Pages are as large as they can be, so that the rows made of them can reuse their memory.
+        let page_records = (self.task_bytes() / 2 / count).max(self.page_bytes() / 16)
             / size_of::<Record<J::Value>>();
+        let page_records = page_records.min(input.entry_count() / count / 4 + 16).max(1);
         let mut inboxes: Vec<_> =
             (0..count).map(|_| Inbox { stored: Vec::new(), pending: Vec::new() }).collect();
         self.stream_tasks(
-            input.into().into_blocks(),
+            input.into_blocks(),
             || DenseEmitter { ranges, buckets: vec![Vec::new(); count] },
             |emitter, block, task| {
                 job.map(&*block.load()?, emitter);
@@ -145,9 +147,10 @@ impl Stage<'_> {
                 Ok(segments)
             },
             |segments| {
-                inboxes.iter_mut().zip(segments).try_for_each(|(inbox, segment)| {
-                    inbox.receive(self, segment, page_records.max(1))
-                })
+                inboxes
+                    .iter_mut()
+                    .zip(segments)
+                    .try_for_each(|(inbox, segment)| inbox.receive(self, segment, page_records))
             },
         )?;
         let reduce = |keys, Inbox { stored, pending }, task: &mut Task| {

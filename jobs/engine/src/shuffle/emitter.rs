@@ -81,7 +81,7 @@ impl<V: Value> Emitter<V> {
 
     /// The memory that it takes.
     #[inline]
-    pub fn bytes(&self) -> usize {
+    fn bytes(&self) -> usize {
         self.dictionary.bytes() + self.values.len() * Self::RECORD_BYTES + self.heap_bytes
     }
 

@@ -42,6 +42,15 @@ pub enum Codec {
 }
 
 impl Codec {
+    /// A path's ending in lower case, less that of a codec, and that codec.
+    pub fn split_ending(path: &std::path::Path) -> (String, Option<Self>) {
+        let ending = |path: &std::path::Path| {
+            path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+        };
+        let codec = Self::of_ending(&ending(path));
+        (ending(&if codec.is_some() { path.with_extension("") } else { path.into() }), codec)
+    }
+
     /// Every codec.
     pub const ALL: [Self; 8] = [
         Self::Gzip,

@@ -47,7 +47,7 @@ pub fn write_index(source: &Source) -> Result<u64> {
 }
 
 /// The bytes of the index of an lzop file. Nothing is decompressed.
-pub fn index_of(file: impl Read + Seek) -> io::Result<Vec<u8>> {
+fn index_of(file: impl Read + Seek) -> io::Result<Vec<u8>> {
     Indexed::scan(file).map(|indexed| indexed.index()).map_err(damaged)
 }
 

@@ -4,5 +4,5 @@ mod container;
 mod index;
 
 pub(crate) use container::{BLOCK, Lzop, SIGNATURE, write_block, write_header};
+pub use index::write_index;
 pub(crate) use index::{Indexed, is_index};
-pub use index::{index_of, write_index};

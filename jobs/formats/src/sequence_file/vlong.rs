@@ -49,8 +49,7 @@ mod tests {
 
     #[test]
     fn integers_are_encoded_as_hadoop_does() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/golden/formats/vlong.tsv");
-        for line in std::fs::read_to_string(path).unwrap().lines().skip(1) {
+        for line in include_str!("vlong.tsv").lines().skip(1) {
             let (value, hex) = line.split_once('\t').unwrap();
             let (value, mut bytes) = (value.parse().unwrap(), Vec::new());
             write(value, &mut bytes);

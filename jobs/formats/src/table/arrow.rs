@@ -84,7 +84,7 @@ impl Converted {
                 for row in 0..array.len() {
                     text.clear();
                     formatter.value(row).write(&mut text)?;
-                    self.push_text(text.as_bytes());
+                    self.push_text(respelt(&mut text, array.data_type()).as_bytes());
                 }
             }
         }
@@ -170,6 +170,17 @@ impl Converted {
     }
 }
 
+/// As other formats spell the same id: a whole decimal with no fraction, a UUID with its hyphens.
+fn respelt<'t>(text: &'t mut String, kind: &DataType) -> &'t str {
+    if *kind == DataType::FixedSizeBinary(16) && !text.is_empty() {
+        [20, 16, 12, 8].into_iter().for_each(|at| text.insert(at, '-'));
+    }
+    let whole = text
+        .split_once('.')
+        .filter(|(_, fraction)| kind.is_numeric() && fraction.bytes().all(|digit| digit == b'0'));
+    whole.map_or(text, |(whole, _)| whole)
+}
+
 /// The digits of a number below 10^8, a byte each with the first one lowest. Each step divides all
 /// the lanes at once, by multiplying with a reciprocal.
 #[inline(always)]
@@ -183,6 +194,8 @@ fn eight_digits(number: u64) -> u64 {
 
 /// A column of ordinary numbers with no gaps. Times are seconds since 1970.
 fn plain_numbers(array: &ArrayRef) -> Result<Option<Vec<f64>>, ArrowError> {
+    // A later time would be taken for one in a finer unit, as a bare number is.
+    let limit = if array.data_type().is_temporal() { 1e11 } else { 1e19 };
     let (array, per_second) = match array.data_type() {
         _ if array.null_count() > 0 => return Ok(None),
         DataType::Timestamp(unit, _) => {
@@ -205,7 +218,7 @@ fn plain_numbers(array: &ArrayRef) -> Result<Option<Vec<f64>>, ArrowError> {
     if per_second != 1.0 {
         numbers.iter_mut().for_each(|number| *number /= per_second);
     }
-    Ok(numbers.iter().fold(true, |all, number| all & (number.abs() < 1e19)).then_some(numbers))
+    Ok(numbers.iter().fold(true, |all, number| all & (number.abs() < limit)).then_some(numbers))
 }
 
 fn widened<T: ArrowPrimitiveType>(array: &ArrayRef, widen: impl Fn(T::Native) -> f64) -> Vec<f64> {

@@ -39,7 +39,7 @@ use crate::text::{Text, UTF8_BOM};
 use crate::{Encoding, Error, Result, Source};
 
 /// The longest line, in bytes.
-pub const LONGEST_LINE: usize = 16 << 20;
+pub(crate) const LONGEST_LINE: usize = 16 << 20;
 /// The rows in a sample, where the first bytes hold as many.
 const SAMPLE_ROWS: usize = 400;
 const SAMPLE_BYTES: usize = 1 << 16;
@@ -175,6 +175,7 @@ impl Table {
             let rows = found.as_ref().map_or(0, |(_, head, _)| head.sample.len());
             if is_whole || rows >= 20 || (length > LONGEST_LINE && rows > 0) {
                 let Some((layout, head, start)) = found else { return Ok(None) };
+                refuse_keyed_lines(source, &head, options)?;
                 let format = match &layout {
                     Layout::Delimited(layout) => {
                         let header = if head.names.is_some() { "a header" } else { "no header" };
@@ -240,6 +241,21 @@ impl Table {
     pub fn splits(self, columns: &[Wanted], split_bytes: usize, in_order: bool) -> Splits {
         Splits::new(self, columns, split_bytes, in_order)
     }
+
+    /// Reads these columns as text, in order and on the caller's thread.
+    pub fn read_all<E: From<Error>>(
+        self,
+        columns: impl IntoIterator<Item = usize>,
+        mut take: impl FnMut(&Batch, &Position) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let columns =
+            Vec::from_iter(columns.into_iter().map(|column| Wanted { column, as_numbers: false }));
+        self.splits(&columns, LONGEST_LINE, true).try_for_each(|split| {
+            let split = split?;
+            let position = split.position();
+            split.read(|batch| take(batch, &position))
+        })
+    }
 }
 
 /// A layout, a head, and the byte and the line at which the data starts.
@@ -280,6 +296,21 @@ fn detect(
     }
     Ok(delimited::Layout::detect(text, is_whole, options)
         .map(|(layout, head, start)| (Layout::Delimited(layout), head, start)))
+}
+
+/// Hadoop's jobs put a key and a tab before each line, which would become part of the first field.
+fn refuse_keyed_lines(source: &Source, head: &Head, options: &TableOptions) -> Result<()> {
+    let is_keyed = |row: &SampleRow| row.fields.first().is_some_and(|field| field.contains('\t'));
+    if options.delimiter.is_some() || head.names.is_some() || !head.sample.iter().all(is_keyed) {
+        return Ok(());
+    }
+    head.sample.first().map_or(Ok(()), |row| {
+        let error =
+            Error::data(source, "the first field of each row holds a tab, as if after a key");
+        Err(error
+            .at("line", row.line)
+            .hint("drop the keys with itemcf cat FILE | cut -f 2-, or pass --delimiter"))
+    })
 }
 
 fn not_json_lines(source: &Source) -> Error {

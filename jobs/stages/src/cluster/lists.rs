@@ -33,8 +33,7 @@ impl Neighbors<'_> {
             (offers.saturating_mul(BYTES_PER_OFFER).div_ceil(histories.task_memory) as u32).max(2),
         );
         let (driver, layout) = (histories.driver, Layout { tiles, ..self.layout });
-        let with_items =
-            |out: &mut Writer| out.put(&layout).and_then(|()| histories.items.save(out));
+        let with_items = |out: &mut Writer| histories.describe(layout, out);
 
         let offers = self.deal_offers(tiles, ranges)?;
         let describe =

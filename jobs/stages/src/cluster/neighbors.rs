@@ -27,13 +27,18 @@ pub struct Neighbors<'n> {
 }
 
 impl<'h> Histories<'h> {
+    /// How most rounds' descriptions start.
+    pub(super) fn describe(&self, layout: Layout, out: &mut Writer) -> Result<()> {
+        out.put(&layout).and_then(|()| self.items.save(out))
+    }
+
     /// Stages 3 to 6.
     pub fn train(&'h self, options: &ModelOptions, has_faded: bool) -> Result<Neighbors<'h>> {
         // A regression is solved for all the items at once.
         let groups = options.measure.regression_penalty().map_or(self.layout.groups, |_| 2);
         let (driver, layout, has_faded) =
             (self.driver, Layout { groups, ..self.layout }, u8::from(has_faded));
-        let with_items = |out: &mut Writer| out.put(&layout).and_then(|()| self.items.save(out));
+        let with_items = |out: &mut Writer| self.describe(layout, out);
 
         let describe = |out: &mut Writer| {
             with_items(out)?;
@@ -105,7 +110,7 @@ impl Neighbors<'_> {
     /// Sends each group's offers, in so many tiles, to so many tasks for each tile.
     pub(super) fn deal_offers(&self, tiles: u32, ranges: u32) -> Result<Sent> {
         let (histories, layout) = (self.histories, Layout { tiles, ranges, ..self.layout });
-        let describe = |out: &mut Writer| out.put(&layout).and_then(|()| histories.items.save(out));
+        let describe = |out: &mut Writer| histories.describe(layout, out);
         round(
             histories.driver,
             (similarity_matrix::NAME, "offer"),
@@ -142,7 +147,7 @@ impl Neighbors<'_> {
 
     /// Writes what [`of_group`](Self::of_group) must know.
     pub fn describe(&self, out: &mut Writer) -> Result<()> {
-        out.put(&self.layout).and_then(|()| self.histories.items.save(out))
+        self.histories.describe(self.layout, out)
     }
 
     /// The items, and the neighbours of one group's. Other items have none here.
