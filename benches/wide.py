@@ -130,7 +130,8 @@ def in_python(path: str, fitting: Options, listing: Options) -> object:
 
 def time_jobs(binary: str, _: pl.DataFrame) -> Iterator[tuple[str, str]]:
     for name, (path, fitting, listing) in FEATURES.items():
-        command = by_command(binary, ["-i", path, "-o", "out", *as_flags(fitting | listing)])
+        flags = as_flags(fitting | listing) + ["--format=csv"] * ("explain" in listing)
+        command = by_command(binary, ["-i", path, "-o", "out", *flags])
         yield name, f"{command:.2f}, {seconds(partial(in_python, path, fitting, listing)):.2f}"
     for name, line in COMMANDS.items():
         yield name, f"{by_command(binary, line.split()):.2f}"
@@ -163,7 +164,12 @@ def over_http(connection: http.client.HTTPConnection, **query: Any) -> None:
 def time_queries(binary: str, rows: pl.DataFrame) -> Iterator[tuple[str, str]]:
     by_command(binary, COMMANDS["`train`"].split())
     users, items = (
-        rows[name].unique().sort().sample(QUERIES, with_replacement=True, seed=1).cast(str).to_list()
+        rows[name]
+        .unique()
+        .sort()
+        .sample(QUERIES, with_replacement=True, seed=1)
+        .cast(str)
+        .to_list()
         for name in ("user", "item")
     )
     extras: dict[str, Options] = {
@@ -201,7 +207,9 @@ def main() -> None:
     measure, table = time_jobs if args.what == "jobs" else time_queries, dict[str, list[str]]()
     for name in args.sets:
         with tempfile.TemporaryDirectory(dir=args.data.resolve()) as folder:
-            source = inputs.prepare(inputs.parse(name, args.seed), args.data.resolve(), Path(folder))
+            source = inputs.prepare(
+                inputs.parse(name, args.seed), args.data.resolve(), Path(folder)
+            )
             with chdir(folder):
                 for feature, times in measure(args.binary, write_shapes(source, args.binary)):
                     print(name, feature, times, file=sys.stderr)

@@ -25,6 +25,11 @@ impl Stock {
         Some(Arc::new(Self { has, popular: OnceLock::new() }))
     }
 
+    /// Whether it pays to drop the others before any score is added up.
+    pub(crate) fn lacks_many(&self) -> bool {
+        self.has.iter().filter(|&&has| !has).count() > self.has.len() / 4
+    }
+
     /// The items of `all` that are in stock, worked out once.
     pub(crate) fn popular(&self, all: &[u32]) -> &[u32] {
         self.popular

@@ -198,7 +198,14 @@ impl<'j> PartialMultiply<'j> {
         deliver: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
         let stage = context.engine.stage(NAME);
-        let (histories, offers) = (context.users.ratings().clone(), similarities.offers.clone());
+        let (histories, mut offers) =
+            (context.users.ratings().clone(), similarities.offers.clone());
+        let filter = &self.options.filter;
+        if filter.stock.as_ref().is_some_and(|stock| stock.lacks_many()) {
+            offers = stage.rows(offers, &|_, all: &[Entry<f32>], out: &mut Vec<_>| {
+                out.extend(all.iter().filter(|offer| filter.is_in_stock(offer.column())));
+            })?;
+        }
         let then = |lists| then(&stage, lists);
         match self.rule.scoring {
             Scoring::Sum => stage.product(&self.with::<Floats>(), histories, offers, then, deliver),

@@ -3,7 +3,7 @@
 //! Entries of two matrices multiply where the left one's column is the right one's row: the
 //! shared *key*. This is a shuffle whose combiner is a dense row of sums, so the terms are never
 //! written down. A task is a block of left rows times a tile of right columns, and it finishes
-//! every sum that it starts: only lists of best entries leave it.
+//! every sum that it starts: only lists of best entries leave it. A right row has each column once.
 
 mod accumulator;
 mod arithmetic;

@@ -16,6 +16,7 @@ use crate::{Block, Matrix, Plain, Result, Stage, StoredBlock, Task};
 const LEAST_USES_TO_PACK: f64 = 64.0;
 
 /// Some rows of a left block, few enough that their lists make a block too.
+#[derive(Clone)]
 pub(super) struct Slice<V: Copy> {
     pub block: StoredBlock<V>,
     pub rows: Range<u32>,

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use super::accumulator::Accumulator;
 use super::sink::Sink;
 use super::tile::{Packing, with_tile};
-use super::{Product, Right, tiling};
+use super::{Product, Right, tiled, tiling};
 use crate::engine::lock;
 use crate::lanes::{LANES, lanes_where};
 use crate::prefetch::prefetch;
@@ -18,6 +18,7 @@ use crate::{Block, Cut, Matrix, Result, Stage, vectorized};
 
 /// The table is locked, and becomes blocks, in stripes of about this many keys.
 const KEYS_PER_STRIPE: usize = 1 << 18;
+const SLICES_PER_WORKER: usize = 16;
 /// Offers that a worker gathers for a stripe before it takes the lock.
 const OFFERS_PER_LOCK: usize = 256;
 
@@ -57,30 +58,23 @@ pub(super) fn run<P: Product, T: Send>(
     let tiles = tiling::plan::<P::Arithmetic>(stage, &right, least_tiles)?;
     stage.count("TILES", tiles.len() as u64);
     stage.count("TRIANGLES", 1);
-    let (level, mut left) = (stage.engine().plan().simd_level(), left.into_blocks());
+    // Rows with few entries still have many cells, so the last blocks must not be long.
+    let mut slices =
+        tiled::slice(left, rows.div_ceil(SLICES_PER_WORKER * stage.engine().threads()).max(1));
+    let level = stage.engine().plan().simd_level();
     // Early rows go first: their own lists then give the floors that turn most offers away.
     for (number, plan) in (1..).zip(&tiles) {
-        let blocks = if number == tiles.len() { std::mem::take(&mut left) } else { left.clone() };
-        let below_diagonal =
-            blocks.into_iter().filter(|block| block.row_range().end > plan.columns.start);
+        let mut slices =
+            if number == tiles.len() { std::mem::take(&mut slices) } else { slices.clone() };
+        slices.retain(|slice| slice.rows.end > plan.columns.start);
         with_tile(stage, right.clone(), plan, Packing::None, |tile| {
             let scratch = || (Accumulator::new(), Offers::new(&table));
-            stage.tasks_with(
-                Vec::from_iter(below_diagonal),
-                scratch,
-                |(accumulator, offers), block, task| {
-                    accumulator.multiply_rows(
-                        job,
-                        (&*block.load()?, block.row_range()),
-                        tile,
-                        level,
-                        offers,
-                        task,
-                    )?;
-                    offers.flush();
-                    Ok(())
-                },
-            )
+            stage.tasks_with(slices, scratch, |(accumulator, offers), slice, task| {
+                let rows = (&*slice.block.load()?, slice.rows);
+                accumulator.multiply_rows(job, rows, tile, level, offers, task)?;
+                offers.flush();
+                Ok(())
+            })
         })?;
     }
     drop(right);
