@@ -9,6 +9,7 @@ It needs the itemcf package, and Polars.
 import argparse
 import http.client
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -205,15 +206,17 @@ def main() -> None:
     args = parser.parse_intermixed_args()
     warnings.simplefilter("ignore", itemcf.DataWarning)
     measure, table = time_jobs if args.what == "jobs" else time_queries, dict[str, list[str]]()
+    start = Path.cwd()
     for name in args.sets:
         with tempfile.TemporaryDirectory(dir=args.data.resolve()) as folder:
             source = inputs.prepare(
                 inputs.parse(name, args.seed), args.data.resolve(), Path(folder)
             )
-            with chdir(folder):
-                for feature, times in measure(args.binary, write_shapes(source, args.binary)):
-                    print(name, feature, times, file=sys.stderr)
-                    table.setdefault(feature, []).append(times)
+            os.chdir(folder)
+            for feature, times in measure(args.binary, write_shapes(source, args.binary)):
+                print(name, feature, times, file=sys.stderr)
+                table.setdefault(feature, []).append(times)
+            os.chdir(start)
     print("| |", " | ".join(f"`{name}`" for name in args.sets), "|")
     print("| --- |" + " ---: |" * len(args.sets))
     for feature, cells in table.items():

@@ -11,6 +11,9 @@ fn unfinished_and_hidden_files_are_not_read() {
     for input in ["in", "in/**/*.csv", "in/*/*"] {
         assert_eq!(scratch.lists(&format!("-i {input}")), scratch.lists("-i item.csv"), "{input}");
     }
+    scratch.write("in_old/new/a.csv", SEED);
+    scratch.write("in_old/_old/b.csv", "1,2,5\n2,2,5\n");
+    assert_eq!(scratch.lists("-i in_old/*/*"), scratch.lists("-i item.csv"));
     scratch.run("-i in/_temporary/*/c.csv -o -").succeeds().says(&["Read 2 rows"]);
 }
 

@@ -1,6 +1,8 @@
 //! Finding the few best of many scores. Counting those that reach a *bar* is so much cheaper than
 //! selecting them that it pays to search for the bar first.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
 
 use crate::top_k::Key;
@@ -63,21 +65,51 @@ fn bisect<S: Simd>(simd: S, vectors: &[[f32; VECTOR]], floor: f32, k: usize) -> 
     Key(low).score()
 }
 
-/// The places of the scores from `bar` up to `below`. `places` must be as long as `scores`.
+/// The places of the scores in a range. `places` must be as long as `scores`.
 pub(crate) fn places_between<'p>(
     scores: &[f32],
-    [bar, below]: [f32; 2],
+    range: Range<f32>,
     places: &'p mut [u32],
 ) -> &'p [u32] {
-    let count = dispatch!(Level::new(), simd => {
-        let (mut count, mut own) = (0, u32x16::from_fn(simd, |lane| lane as u32));
-        for scores in scores.as_chunks().0 {
-            let scores = f32x16::load_array_ref(simd, scores);
-            let is_between = scores.simd_ge(bar) & scores.simd_lt(below);
-            own.compress(is_between).store_slice(&mut places[count..count + VECTOR]);
-            (count, own) = (count + is_between.to_bitmask().count_ones() as usize, own + VECTOR as u32);
-        }
-        count
-    });
+    let count = dispatch!(Level::new(), simd => find_places(simd, scores, range, places));
     &places[..count]
+}
+
+#[inline(always)]
+fn find_places<S: Simd>(simd: S, scores: &[f32], range: Range<f32>, places: &mut [u32]) -> usize {
+    let (mut count, mut own) = (0, u32x16::from_fn(simd, |lane| lane as u32));
+    for scores in scores.as_chunks().0 {
+        let scores = f32x16::load_array_ref(simd, scores);
+        let is_between = scores.simd_ge(range.start) & scores.simd_lt(range.end);
+        own.compress(is_between).store_slice(&mut places[count..count + VECTOR]);
+        (count, own) = (count + is_between.to_bitmask().count_ones() as usize, own + VECTOR as u32);
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn the_best_reach_the_bar_and_are_found(
+            mut scores in prop::collection::vec(prop_oneof![Just(1.0), Just(f32::NEG_INFINITY), -9f32..9.0, prop::num::f32::NORMAL], 0..600),
+            k in 1..200usize,
+            floor in prop_oneof![Just(f32::MIN), -9f32..9.0],
+        ) {
+            scores.truncate(scores.len() / VECTOR * VECTOR);
+            let reaching = |bar| Vec::from_iter((0..).zip(&scores).filter(|(_, s)| **s >= bar).map(|(at, _)| at));
+            let least = k.min(reaching(floor).len());
+            prop_assert!(reaching(roughly_for_best(&scores, floor, k)).len() >= least);
+            for level in crate::plan::simd_levels() {
+                let (bar, mut places) = (dispatch!(level, simd => bisect(simd, scores.as_chunks().0, floor, k)), vec![0; scores.len()]);
+                let count = dispatch!(level, simd => find_places(simd, &scores, bar..f32::INFINITY, &mut places));
+                prop_assert!(bar >= floor && count >= least);
+                prop_assert_eq!(&places[..count], reaching(bar));
+            }
+        }
+    }
 }

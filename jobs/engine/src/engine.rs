@@ -31,12 +31,6 @@ impl Cancel {
     }
 }
 
-impl From<Arc<AtomicBool>> for Cancel {
-    fn from(flag: Arc<AtomicBool>) -> Self {
-        Self(flag)
-    }
-}
-
 /// Runs stages on a pool of threads, and keeps a report of each.
 pub struct Engine {
     pub(crate) workers: rayon::ThreadPool,

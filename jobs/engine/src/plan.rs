@@ -53,3 +53,13 @@ impl Plan {
 pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     dispatch!(Level::new(), _ => work())
 }
+
+/// The instruction sets that this processor can test.
+#[cfg(test)]
+pub(crate) fn simd_levels() -> Vec<Level> {
+    #[cfg(target_arch = "x86_64")]
+    let middle = Level::new().as_avx2().map(Level::Avx2);
+    #[cfg(not(target_arch = "x86_64"))]
+    let middle = None;
+    [Level::baseline(), Level::new()].into_iter().chain(middle).collect()
+}

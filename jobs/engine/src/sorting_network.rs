@@ -7,8 +7,8 @@ const LANES: usize = 8;
 pub(crate) const LONGEST: usize = 512;
 
 /// Sorts up to [`LONGEST`] keys, the largest first.
-pub(crate) fn sort_descending(keys: &mut [u64]) {
-    dispatch!(Level::new(), simd => match keys.len() {
+pub(crate) fn sort_descending(level: Level, keys: &mut [u64]) {
+    dispatch!(level, simd => match keys.len() {
         0..=16 => sort_in::<_, 2>(simd, keys),
         17..=32 => sort_in::<_, 4>(simd, keys),
         33..=64 => sort_in::<_, 8>(simd, keys),
@@ -48,6 +48,7 @@ fn exchange<S: Simd, const VECTORS: usize>(
 ) {
     let (vector_bits, lane_bits) = (bits % VECTORS, bits / VECTORS);
     let bytes = u8x64::from_fn(simd, |byte| byte as u8) ^ (lane_bits * size_of::<u64>()) as u8;
+    // The lanes that have the highest of the bits.
     let is_later =
         mask64x8::from_bitmask(simd, [0, 0xaa, 0xcc, 0xcc, 0xf0, 0xf0, 0xf0, 0xf0][lane_bits]);
     if vector_bits == 0 {
@@ -84,8 +85,11 @@ mod tests {
             keys.truncate(keys.len() >> shortened);
             let mut expected = keys.clone();
             expected.sort_by(|a, b| b.cmp(a));
-            super::sort_descending(&mut keys);
-            prop_assert_eq!(keys, expected);
+            for level in crate::plan::simd_levels() {
+                let mut sorted = keys.clone();
+                super::sort_descending(level, &mut sorted);
+                prop_assert_eq!(&sorted, &expected);
+            }
         }
     }
 }

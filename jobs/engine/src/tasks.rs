@@ -11,8 +11,6 @@ const BACKLOG_PER_WORKER: usize = 1;
 
 /// What the engine tells a running task, and what it collects from it.
 pub struct Task<'s> {
-    /// The task's place in its round, from 0.
-    pub index: usize,
     /// Added to the stage's counters if the task succeeds.
     pub counters: Counters,
     /// Long tasks check this now and then.
@@ -76,8 +74,7 @@ impl Stage<'_> {
             let mut space = None;
             while outbox.wait_for_room() {
                 let Some((index, input)) = lock(&inputs).next() else { break };
-                let mut task =
-                    Task { index, counters: Counters::default(), cancel: &engine.cancel };
+                let mut task = Task { counters: Counters::default(), cancel: &engine.cancel };
                 let output = engine.cancel.check().and_then(|()| {
                     let output = work(space.get_or_insert_with(&scratch), input, &mut task)?;
                     self.merge_counters(&task.counters);

@@ -1,6 +1,7 @@
 //! The best entries of a row, in one total order: score descending, then the column's rank.
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::Level;
 
 use crate::{Block, Entry, bar, look_up, prefetch::prefetch, sorting_network};
 
@@ -100,7 +101,7 @@ impl Cut<'_> {
     }
 }
 
-/// Sorts entries by score, best first, and then by column, which needs no table of ranks.
+/// Sorts entries by score, best first, and then by column, which so stands in for the rank.
 pub fn sort_by_score(entries: &mut [Entry<f32>]) {
     let mut keys =
         Vec::from_iter(entries.iter().map(|entry| Key::new(entry.value(), entry.column())));
@@ -156,7 +157,7 @@ pub(crate) fn best_first(mut keys: &mut [Key], k: usize) -> &[Key] {
     match keys.len() {
         0..2 => {}
         2..=sorting_network::LONGEST => {
-            sorting_network::sort_descending(bytemuck::cast_slice_mut(keys))
+            sorting_network::sort_descending(Level::new(), bytemuck::cast_slice_mut(keys))
         }
         _ => keys.sort_unstable_by(|a, b| b.cmp(a)),
     }
@@ -194,7 +195,7 @@ impl TopK {
         let (bar, mut places) =
             (bar::for_best(scores, self.floor(), self.k), std::mem::take(&mut self.places));
         places.resize(places.len().max(scores.len()), 0);
-        let found = bar::places_between(scores, [bar, f32::INFINITY], &mut places);
+        let found = bar::places_between(scores, bar..f32::INFINITY, &mut places);
         found.iter().for_each(|&at| {
             prefetch(ties.ranks.as_ptr().wrapping_add(columns[at as usize] as usize))
         });
@@ -202,17 +203,23 @@ impl TopK {
         if bar > self.floor() {
             self.floor = Key::new(bar, u32::MAX);
         }
+        self.places = places;
+        self.select_if_long();
+    }
+
+    fn select_if_long(&mut self) {
         if self.keys.len() > self.k.saturating_add(self.k / 2) {
             self.floor = self.floor.max(keep_best(&mut self.keys, self.k));
             self.keys.truncate(self.k);
         }
-        self.places = places;
     }
 
-    /// Offers cells that are likely to enter, and raises the floor as far as it goes.
+    /// Offers cells that are likely to enter. A short list raises its floor at once.
     pub fn offer_each(&mut self, columns: &[u32], scores: &[f32], ties: &TieOrder) {
         self.append(columns.iter().zip(scores).map(|(&column, &score)| ties.key(column, score)));
-        if self.keys.len() >= self.k {
+        if self.k > sorting_network::LONGEST {
+            self.select_if_long();
+        } else if self.keys.len() >= self.k {
             self.floor = self.sorted().last().copied().unwrap_or(Key::UNREACHABLE);
         }
     }

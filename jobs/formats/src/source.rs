@@ -239,7 +239,7 @@ impl Listing {
         }
         // A hidden folder counts only where the pattern spells it out.
         let is_found_hidden =
-            |name: &OsStr| is_hidden(name) && !pattern.contains(&*name.to_string_lossy());
+            |name: &OsStr| is_hidden(name) && !Path::new(pattern).iter().any(|part| part == name);
         matches.retain(|(path, _)| !path.iter().any(is_found_hidden));
         let Some((first, _)) = matches.first() else {
             return Err(Error::data(pattern, "the pattern matches no file"));

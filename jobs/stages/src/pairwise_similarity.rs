@@ -65,6 +65,7 @@ impl Closing {
         let (mut real_sums, mut other_norms) = ([0.0; CHUNK], [0.0; CHUNK]);
         let chunks = others.chunks(CHUNK).zip(sums.chunks(CHUNK)).zip(scores.chunks_mut(CHUNK));
         for ((others, sums), scores) in chunks {
+            // The remainder only spares a bounds check.
             look_up(&self.norms, others, |at, norm| other_norms[at % CHUNK] = norm);
             to_real(others, sums, &mut real_sums);
             let (sums, norm) = (&real_sums[..others.len()], self.norms[item as usize]);

@@ -1,6 +1,7 @@
 //! Stage 7, a Product: each history times what its items offer, less what is seen or filtered.
 
 use std::marker::PhantomData;
+use std::sync::LazyLock;
 
 use itemcf_engine::archive::{Reader, Writer};
 use itemcf_engine::product::{Arithmetic, Floats, NO_SCORE, Product};
@@ -140,11 +141,21 @@ fn weakest_used(rule: &ScoringRule, history: &[Entry<f32>]) -> f32 {
     })
 }
 
+/// A logarithm costs as much as many terms, so those of the usual ratings are kept.
+#[inline]
+fn ln_1p(size: f64) -> f64 {
+    static OF_HALVES: LazyLock<[f64; 64]> =
+        LazyLock::new(|| std::array::from_fn(|halves| libm::log1p(halves as f64 / 2.0)));
+    let halves = (2.0 * size) as u8;
+    let kept = OF_HALVES.get(usize::from(halves)).filter(|_| f64::from(halves) == 2.0 * size);
+    kept.copied().unwrap_or_else(|| libm::log1p(size))
+}
+
 #[inline]
 fn weight(rule: &ScoringRule, rating: f32) -> f64 {
     let rating = f64::from(rating);
     match (rule.scoring, rule.rating_scale) {
-        (Scoring::Sum, RatingScale::Logarithmic) => libm::log1p(rating.abs()).copysign(rating),
+        (Scoring::Sum, RatingScale::Logarithmic) => ln_1p(rating.abs()).copysign(rating),
         (Scoring::Sum, RatingScale::Sign) => rating.signum(),
         (Scoring::Sum, RatingScale::Capped) => rating.clamp(-1.0, 1.0),
         _ => rating,
@@ -163,14 +174,7 @@ impl<'j> PartialMultiply<'j> {
         let history = if options.filter.admits_user(user) { history } else { &[] };
         let weakest = weakest_used(rule, history);
         let rated = history.iter().filter(move |entry| entry.value().abs() >= weakest);
-        // Neighbouring ratings are often equal, and a logarithm costs as much as many terms.
-        let mut last = (0.0, 0.0);
-        rated.map(move |entry| {
-            if entry.value() != last.0 {
-                last = (entry.value(), weight(rule, entry.value()));
-            }
-            (entry.column(), last.1)
-        })
+        rated.map(move |entry| (entry.column(), weight(rule, entry.value())))
     }
 
     /// Keeps every list.

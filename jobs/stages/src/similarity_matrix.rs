@@ -20,7 +20,8 @@ pub(crate) const NAME: &str = "similarityMatrix";
 /// Two tables with a row per item, best first.
 #[derive(Clone, Debug)]
 pub struct SimilarityMatrix {
-    /// The neighbours that the item keeps.
+    /// The neighbours that the item keeps. After [`train_for_lists`](crate::chain::train_for_lists)
+    /// there may be no rows.
     pub neighbors: Matrix<f32>,
     /// The candidates that it offers to a user who has it.
     pub offers: Matrix<f32>,
@@ -134,7 +135,8 @@ impl DenseShuffle for Offers<'_> {
     }
 }
 
-/// It looks at every entry, since that compiles to SIMD and a loop that may end early does not.
+/// Of a column that occurs at most once. It looks at every entry, since
+/// that compiles to SIMD and a loop that may end early does not.
 fn place_of(column: u32, entries: &[Entry<f32>]) -> Option<usize> {
     let numbers = entries
         .iter()

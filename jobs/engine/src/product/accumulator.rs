@@ -6,11 +6,11 @@ use fearless_simd::Level;
 
 use super::drain::{Cells, Drain};
 use super::heads::{HeadSums, line_width};
-use super::packing::{PackedRow, STRIP_WIDTH, Strip};
+use super::packing::{PackedRow, STRIP_WIDTH};
 use super::sink::{Lists, Sink};
+use super::tails::{Tail, Work, add_tails};
 use super::tile::{Columns, KeyRow, Tile};
 use super::{Arithmetic, Product};
-use crate::prefetch::prefetch_slice;
 use crate::{Block, Entry, Loaded, Result, Task, vectorized};
 
 /// Rows are multiplied in groups, so that they share the panels of dense heads while those are in
@@ -20,27 +20,10 @@ const GROUP_TAILS: usize = 1 << 18;
 /// With no heads to share, a group need only be long enough to prefetch across its rows.
 const SPARSE_GROUP_TAILS: usize = 1 << 12;
 
-/// How far ahead keys and tails are prefetched, and how much of a tail.
+/// How far ahead the rows of keys are prefetched.
 const KEYS_AHEAD: usize = 24;
-const TAILS_AHEAD: usize = 3;
-const LINES_AHEAD: usize = 24;
-
 /// The right rows of a single row that are fetched before any is added.
 const EARLY_TAILS: usize = 8;
-
-/// The sparse part of one right row, and the factor that multiplies it.
-struct Tail<'m, A: Arithmetic> {
-    row: KeyRow<'m>,
-    factor: A::Left,
-    /// How many of its entries fell within the output row.
-    added: u32,
-}
-
-impl<'m, A: Arithmetic> Tail<'m, A> {
-    fn new(row: KeyRow<'m>, factor: A::Left) -> Self {
-        Self { row, factor, added: 0 }
-    }
-}
 
 /// A worker's scratch space for products. Between rows, all its sums are zero.
 pub struct Accumulator<A: Arithmetic> {
@@ -48,15 +31,6 @@ pub struct Accumulator<A: Arithmetic> {
     heads: HeadSums<A>,
     cells: Box<Cells<A::Sum>>,
     work: Work,
-}
-
-/// Which paths the kernel took.
-#[derive(Default)]
-struct Work {
-    sparse_terms: u64,
-    strips: u64,
-    scanned_sums: u64,
-    revisited_terms: u64,
 }
 
 impl<A: Arithmetic> Default for Accumulator<A> {
@@ -84,10 +58,7 @@ impl<A: Arithmetic> Accumulator<A> {
         let mut tails = Vec::with_capacity(entries.len());
         tails.extend(job.factors(row, entries).map(tail));
         // One row has no others to hide its waits behind, so it asks early for all that it can.
-        tails
-            .iter()
-            .take(EARLY_TAILS)
-            .for_each(|tail| prefetch_slice(tail.row.tail().bytes, LINES_AHEAD));
+        tails.iter().take(EARLY_TAILS).for_each(Tail::prefetch);
         let width = right.column_count() as usize;
         self.make_room(width);
         let mut lists = Lists::new(job.cut(), row..row + 1, width, None);
@@ -245,79 +216,16 @@ struct RowShape<'t> {
     tails: usize,
 }
 
-/// Adds the first `count` tails, as far as they fall within `width`. Returns what revisiting them
-/// would cost, in entries, by their `column_bits`.
-#[inline(never)]
-fn add_tails<A: Arithmetic>(
-    sums: &mut [A::Sum],
-    width: usize,
-    (tails, count): (&mut [Tail<A>], usize),
-    work: &mut Work,
-) -> [usize; 33] {
-    let mut cost_by_bits = [0; 33];
-    vectorized(
-        #[inline(always)]
-        || {
-            for index in 0..count {
-                if let Some(later) = tails.get(index + TAILS_AHEAD) {
-                    prefetch_slice(later.row.tail().bytes, LINES_AHEAD);
-                }
-                let Tail { row, factor, added } = &mut tails[index];
-                let (strips, entries) = row.tail().parts();
-                add_strips::<A>(sums, strips, *factor);
-                *added = add_entries::<A>(&mut sums[..width], entries, *factor) as u32;
-                cost_by_bits[usize::from(row.column_bits)] += *added as usize + 4 * strips.len();
-                work.sparse_terms += u64::from(*added);
-                work.strips += strips.len() as u64;
-            }
-        },
-    );
-    cost_by_bits
-}
-
-#[inline(always)]
-fn add_strips<A: Arithmetic>(sums: &mut [A::Sum], strips: &[Strip<A::Right>], factor: A::Left) {
-    let (sums, _) = sums.as_chunks_mut::<STRIP_WIDTH>();
-    for strip in strips {
-        let (sums, values) = (&mut sums[strip.column() as usize], strip.value());
-        for lane in 0..STRIP_WIDTH {
-            A::add(&mut sums[lane], factor, values[lane]);
-        }
-    }
-}
-
-/// Adds entries up to the first that lies past `sums`, and returns their number.
-#[inline(always)]
-fn add_entries<A: Arithmetic>(
-    sums: &mut [A::Sum],
-    entries: &[Entry<A::Right>],
-    factor: A::Left,
-) -> usize {
-    let mut add = |entry: &Entry<A::Right>| {
-        sums.get_mut(entry.column() as usize)
-            .map(|sum| A::add(sum, factor, entry.value()))
-            .is_some()
-    };
-    // Four at a time, since the loop's own work is otherwise a third of the whole.
-    let (fours, rest) = entries.as_chunks::<4>();
-    for (number, four) in fours.iter().enumerate() {
-        if let Some(outside) = four.iter().position(|entry| !add(entry)) {
-            return 4 * number + outside;
-        }
-    }
-    4 * fours.len() + rest.iter().take_while(|entry| add(entry)).count()
-}
-
 /// The cheapest `b`, if the first `2^b` sums are scanned and tails beyond them are revisited.
-fn bits_to_scan(terms_by_bits: &[usize; 33], shape: &RowShape) -> u8 {
+fn bits_to_scan(cost_by_bits: &[usize; 33], shape: &RowShape) -> u8 {
     /// Sums that can be scanned in the time it takes to revisit a term.
     const SCANS_PER_TERM: usize = 3;
     let all_bits = shape.width.next_power_of_two().ilog2() as usize;
-    let mut revisited: usize = terms_by_bits[all_bits..].iter().sum();
+    let mut revisited: usize = cost_by_bits[all_bits..].iter().sum();
     let mut best = (shape.width, all_bits);
     for bits in (0..all_bits).rev() {
         best = best.min(((1 << bits).max(shape.dense) + SCANS_PER_TERM * revisited, bits));
-        revisited += terms_by_bits[bits];
+        revisited += cost_by_bits[bits];
     }
     best.1 as u8
 }

@@ -37,6 +37,8 @@ pub struct DenseKernel<Left, Right, Sum> {
     /// The size of a right factor.
     pub(super) right_size: fn(Right) -> u64,
     pub(super) add_lines: AddLines<Left, Right, Sum>,
+    /// The same for lines of bits.
+    pub(super) add_bit_lines: AddLines<Left, u64, Sum>,
 }
 
 /// Adds the picked lines of a panel to a line of sums, given a bound on the size of a term.
@@ -57,6 +59,7 @@ macro_rules! exact_arithmetic {
                 left_size: |left| left.unsigned_abs().into(),
                 right_size: |right| right.unsigned_abs().into(),
                 add_lines: $add_lines,
+                add_bit_lines: dense::add_bit_lines,
             });
 
             #[inline(always)]

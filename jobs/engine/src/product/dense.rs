@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul};
 
-use fearless_simd::{Level, dispatch, i64x8, mask32x8, prelude::*, u32x8};
+use fearless_simd::{Level, dispatch, i32x16, i64x8, mask32x8, mask32x16, prelude::*, u32x8};
 
 use crate::prefetch::prefetch;
 
@@ -39,6 +39,36 @@ pub(super) fn add_byte_lines(
         }
     } else {
         dispatch!(level, _ => add_lines::<_, i64, 64>(panel, picks, i64::from, sums));
+    }
+}
+
+/// For factors of 0 and 1, a bit each. Such panels stay in a closer cache, and need no multiplying.
+pub(super) fn add_bit_lines(
+    level: Level,
+    panel: &[u64],
+    picks: &[Pick<i32>],
+    largest_term: u64,
+    sums: &mut [i64],
+) {
+    for picks in picks.chunks((i32::MAX as u64 / largest_term.max(1)).max(1) as usize) {
+        dispatch!(level, simd => {
+            let mut lanes = [i32x16::splat(simd, 0); 4];
+            for (number, pick) in picks.iter().enumerate() {
+                if let Some(ahead) = picks.get(number + PICKS_AHEAD) {
+                    prefetch(panel.as_ptr().wrapping_add(ahead.slot as usize));
+                }
+                let bits = panel[pick.slot as usize];
+                for (quarter, lanes) in lanes.iter_mut().enumerate() {
+                    let is_set = mask32x16::from_bitmask(simd, bits >> (16 * quarter) & 0xffff);
+                    *lanes = is_set.select(*lanes + pick.factor, *lanes);
+                }
+            }
+            for (sums, lanes) in sums.as_chunks_mut::<16>().0.iter_mut().zip(lanes) {
+                for (sum, lane) in sums.iter_mut().zip(lanes.to_array()) {
+                    *sum += i64::from(lane);
+                }
+            }
+        });
     }
 }
 

@@ -12,6 +12,7 @@ use crate::{Entry, vectorized};
 
 /// Cells that are scored at a time.
 const BATCH: usize = 2048;
+/// Places are taken modulo this, which changes none and spares the bounds checks.
 const ROOM: usize = 2 * BATCH;
 const LANE_NUMBERS: [u32; STRIP_WIDTH] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
@@ -21,10 +22,17 @@ pub(super) struct Cells<S> {
     slots: [u32; ROOM + STRIP_WIDTH],
     sums: [S; ROOM + STRIP_WIDTH],
     scores: [f32; ROOM + VECTOR],
-    /// The few that are scored, where the sums tell which are worth it.
     places: [u32; ROOM + VECTOR],
-    chosen: (Vec<u32>, Vec<S>, Vec<f32>),
+    chosen: Chosen<S>,
     pub best: TopK,
+}
+
+/// The few cells that are scored, where the sums tell which are worth it.
+#[derive(Default)]
+struct Chosen<S> {
+    columns: Vec<u32>,
+    sums: Vec<S>,
+    scores: Vec<f32>,
 }
 
 impl<S: Copy + Default> Cells<S> {
@@ -106,15 +114,15 @@ impl<P: Product, S: Sink> Drain<'_, P, S> {
             let (may_reach, mut len) = (P::may_reach(cells.best.floor()), cells.len);
             while step < count && len < BATCH {
                 let number = number(if P::SUMS_ARE_SCORES { step } else { count - 1 - step });
-                let (strip, mut counts) = (&mut strips[number], !P::SUMS_ARE_SCORES);
+                let (strip, mut is_kept) = (&mut strips[number], !P::SUMS_ARE_SCORES);
                 for &sum in strip.iter() {
-                    counts |= may_reach(sum);
+                    is_kept |= may_reach(sum);
                 }
-                if !is_choosy || counts {
+                if !is_choosy || is_kept {
                     cells.write_strip(len, (number * STRIP_WIDTH) as u32, strip);
                 }
                 *strip = [Default::default(); STRIP_WIDTH];
-                (step, len) = (step + 1, len + STRIP_WIDTH * usize::from(counts));
+                (step, len) = (step + 1, len + STRIP_WIDTH * usize::from(is_kept));
             }
             cells.len = len;
             if len >= BATCH {
@@ -160,11 +168,13 @@ impl<P: Product, S: Sink> Drain<'_, P, S> {
                 }
             },
         );
-        let (cut, (columns, chosen_sums, scores)) = (self.job.cut(), chosen);
-        let mut range = [bar::roughly_for_best(ceilings, best.floor(), cut.k), f32::INFINITY];
-        while best.floor() < range[1] {
-            let places =
-                bar::places_between(ceilings, range, places).iter().map(|&at| at as usize % ROOM);
+        let (cut, Chosen { columns, sums: chosen_sums, scores }) = (self.job.cut(), chosen);
+        let mut unscored = bar::roughly_for_best(ceilings, best.floor(), cut.k)..f32::INFINITY;
+        // At most twice: above the bar, and then between the floor and the bar.
+        while best.floor() < unscored.end {
+            let places = bar::places_between(ceilings, unscored.clone(), places)
+                .iter()
+                .map(|&at| at as usize % ROOM);
             columns.clear();
             columns.extend(places.clone().map(|place| slots[place]));
             chosen_sums.clear();
@@ -173,7 +183,7 @@ impl<P: Product, S: Sink> Drain<'_, P, S> {
             self.columns.name(columns);
             self.job.finish(self.row, columns, chosen_sums, scores);
             best.offer_each(columns, scores, cut.ties);
-            range = [best.floor(), range[0]];
+            unscored = best.floor()..unscored.start;
         }
     }
 }

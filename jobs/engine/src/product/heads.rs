@@ -4,6 +4,8 @@
 //! it as whole cache lines beats adding it entry by entry. Lines that cover the same columns are
 //! stored together, as a *panel*, which stays in cache while many output rows use it.
 
+use bytemuck::bytes_of;
+
 use super::Arithmetic;
 use super::dense::{LINE_BYTES, Pick};
 use crate::{Entry, Result, Stage};
@@ -41,6 +43,8 @@ pub(super) fn best_head<A: Arithmetic>(entries: &[Entry<A::Right>]) -> (usize, u
 /// Heads have slots in order of falling length, so panel `p` holds slots `0..n` for some `n`.
 pub(super) struct Heads<A: Arithmetic> {
     panels: Vec<Panel<A::Right>>,
+    /// Instead, where the factors are bytes and all are 1.
+    bit_panels: Vec<Vec<u64>>,
     largest_factor: u64,
 }
 
@@ -63,27 +67,50 @@ impl<A: Arithmetic> Heads<A> {
     pub fn new(stage: &Stage, heads: &[&[Entry<A::Right>]]) -> Result<Self> {
         let width = line_width::<A>();
         let lines = |head: &[Entry<A::Right>]| head[head.len() - 1].column() as usize / width + 1;
-        let mut panels: Vec<Panel<A::Right>> = (0..heads.first().map_or(0, |head| lines(head)))
-            .map(|panel| Panel::new(width * heads.partition_point(|head| lines(head) > panel)))
-            .collect();
+        let panel_count = heads.first().map_or(0, |head| lines(head));
+        let slots = (0..panel_count).map(|panel| heads.partition_point(|head| lines(head) > panel));
+        let found = stage.tasks(heads.chunks(SLOTS_PER_TASK), |heads, _| {
+            let values = || heads.iter().flat_map(|head| head.iter().map(Entry::value));
+            let size = |value| A::DENSE.map_or(0, |kernel| (kernel.right_size)(value));
+            Ok((values().map(size).max(), values().all(|value| bytes_of(&value) == [1])))
+        })?;
+        let largest_factor = found.iter().filter_map(|&(largest, _)| largest).max().unwrap_or(0);
 
+        let (mut panels, mut bit_panels) = (Vec::new(), Vec::new());
+        if found.iter().all(|&(_, are_ones)| are_ones) {
+            bit_panels.extend(slots.map(|slots| vec![0; slots]));
+            let lines = bit_panels.iter_mut().map(|panel| &mut panel[..]);
+            Self::fill(stage, heads, (lines, 1), |line, lane, _| line[0] |= 1 << lane)?;
+        } else {
+            panels.extend(slots.map(|slots| Panel::new(width * slots)));
+            let lines = panels.iter_mut().map(|panel| &mut panel.padded[panel.lines.clone()]);
+            Self::fill(stage, heads, (lines, width), |line, lane, value| line[lane] = value)?;
+        }
+        Ok(Self { panels, bit_panels, largest_factor })
+    }
+
+    /// Has `set` put each entry in its line, which is `length` values of a panel.
+    fn fill<'p, V: Send + 'p>(
+        stage: &Stage,
+        heads: &[&[Entry<A::Right>]],
+        (panels, length): (impl Iterator<Item = &'p mut [V]>, usize),
+        set: impl Fn(&mut [V], usize, A::Right) + Sync,
+    ) -> Result<()> {
         let mut shares: Vec<_> = heads.chunks(SLOTS_PER_TASK).map(|h| (h, Vec::new())).collect();
-        for Panel { padded, lines } in &mut panels {
-            let parts = padded[lines.clone()].chunks_mut(SLOTS_PER_TASK * width);
+        for panel in panels {
+            let parts = panel.chunks_mut(SLOTS_PER_TASK * length);
             shares.iter_mut().zip(parts).for_each(|((_, share), part)| share.push(part));
         }
-        let largest = stage.tasks(shares, |(heads, mut parts), _| {
-            let mut largest = 0;
+        let filled = stage.tasks(shares, |(heads, mut parts), _| {
             for (slot, head) in heads.iter().enumerate() {
                 for entry in *head {
-                    let column = entry.column() as usize;
-                    parts[column / width][slot * width + column % width] = entry.value();
-                    largest = largest.max(A::DENSE.map_or(0, |k| (k.right_size)(entry.value())));
+                    let (column, width) = (entry.column() as usize, line_width::<A>());
+                    set(&mut parts[column / width][slot * length..], column % width, entry.value());
                 }
             }
-            Ok(largest)
-        })?;
-        Ok(Self { panels, largest_factor: largest.into_iter().max().unwrap_or(0) })
+            Ok(())
+        });
+        filled.map(drop)
     }
 }
 
@@ -163,19 +190,23 @@ impl<A: Arithmetic> HeadSums<A> {
         self.sums.resize(self.sums.len().max(self.sum_count()), A::Sum::default());
         let panels = self.rows.iter().map(|row| row.lines.len()).max().unwrap_or(0);
         let mut added = 0;
-        for (number, panel) in heads.panels[..panels].iter().enumerate() {
-            let panel = &panel.padded[panel.lines.clone()];
+        for number in 0..panels {
+            let panel = heads.panels.get(number).map(|panel| &panel.padded[panel.lines.clone()]);
             for row in self.rows.iter().filter(|row| number < row.lines.len()) {
                 let line = row.lines.start + number;
                 let picks = &self.picks[row.first_pick..self.pick_ends[line]];
-                let largest_term = row.largest_factor * heads.largest_factor;
-                (kernel.add_lines)(
-                    level,
-                    panel,
-                    picks,
-                    largest_term,
-                    &mut self.sums[line * width..],
-                );
+                let (largest_term, sums) =
+                    (row.largest_factor * heads.largest_factor, &mut self.sums[line * width..]);
+                match panel {
+                    Some(lines) => (kernel.add_lines)(level, lines, picks, largest_term, sums),
+                    None => (kernel.add_bit_lines)(
+                        level,
+                        &heads.bit_panels[number],
+                        picks,
+                        largest_term,
+                        sums,
+                    ),
+                }
                 added += picks.len() as u64;
             }
         }

@@ -14,6 +14,7 @@ mod heads;
 mod literal;
 mod packing;
 mod sink;
+mod tails;
 mod tile;
 mod tiled;
 mod tiling;
@@ -43,13 +44,13 @@ pub trait Product: Sync {
     type Stored: crate::Plain;
 
     /// Whether [`ceiling`](Self::ceiling) is close to the score, so that only the cells with the
-    /// highest need be finished. If not, every sum is. Speed only.
+    /// highest need be finished. If not, every sum is, as products that show every cell require.
     const SUMS_ARE_SCORES: bool = false;
 
     /// How many entries each row keeps.
     fn cut(&self) -> Cut<'_>;
 
-    /// The keys of a left row that take part, each with its factor.
+    /// The keys of a left row that take part, each with its factor, which must be finite.
     fn factors(
         &self,
         row: u32,
@@ -100,15 +101,16 @@ impl Stage<'_> {
             self.produced(lists.entries().len());
             then(lists)
         };
+        let can_mirror = job.is_symmetric() && !P::SUMS_ARE_SCORES;
         match self.engine.plan.product {
             ProductPlan::Literal => literal::run(self, job, &left, &right, then, deliver),
-            ProductPlan::Triangle(tiles) if job.is_symmetric() => {
+            ProductPlan::Triangle(tiles) if can_mirror => {
                 triangle::run(self, job, left, right, tiles, then, deliver)
             }
             ProductPlan::Tiled(tiles) | ProductPlan::Triangle(tiles) => {
                 tiled::run(self, job, left, right, tiles, then, deliver)
             }
-            ProductPlan::Automatic if job.is_symmetric() && triangle::pays(self, job, &right) => {
+            ProductPlan::Automatic if can_mirror && triangle::pays(self, job, &right) => {
                 triangle::run(self, job, left, right, 1, then, deliver)
             }
             ProductPlan::Automatic => tiled::run(self, job, left, right, 1, then, deliver),

@@ -1,7 +1,7 @@
 //! Packing a tile's rows, so that columns which are used together are added together.
 //!
 //! A *strip* is sixteen neighbouring columns of a row, with zeros in its gaps, which SIMD adds in
-//! the time of two or three entries. Adding a zero changes no sum, and a row has a column only
+//! the time of a few entries. Adding a zero changes no sum, and a row has a column only
 //! once, so strips keep the order in which each sum gets its terms.
 
 use bytemuck::{bytes_of, cast_slice};
@@ -9,6 +9,8 @@ use bytemuck::{bytes_of, cast_slice};
 use crate::{Block, Entry, Plain};
 
 pub(super) const STRIP_WIDTH: usize = 16;
+/// The entries that take as long as a strip.
+pub(super) const DENSE_ENOUGH: usize = 4;
 
 /// Its column counts in strips.
 pub(super) type Strip<V> = Entry<[V; STRIP_WIDTH]>;
@@ -149,6 +151,7 @@ impl<'s, V: Plain> Packer<'s, V> {
         for (place, &number) in (PLACED..).zip(&numbers[..count]) {
             marks[number as usize] = place;
         }
+        // One strip more takes the entries that belong to none.
         strips
             .extend(numbers[..=count].iter().map(|&number| (number, [V::default(); STRIP_WIDTH])));
         let mut left = 0;

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use super::Arithmetic;
 use super::dense::LINE_BYTES;
 use super::heads::{Heads, WIDEST_HEAD, best_head};
-use super::packing::{PackedBlock, PackedRow, Packer, STRIP_WIDTH, Slots, entries_per_strip};
+use super::packing::{
+    DENSE_ENOUGH, PackedBlock, PackedRow, Packer, STRIP_WIDTH, Slots, entries_per_strip,
+};
 use super::tiling::TilePlan;
 use crate::prefetch::prefetch;
 use crate::{Block, Entry, Matrix, Plain, Result, Stage};
 
 /// The entries beyond any head that make a row long.
 const LONG_ROW: usize = 1 << 10;
-/// The fewest entries that are faster as a strip.
-const DENSE_ENOUGH: usize = 4;
 /// The entries that slots are chosen from, for each column.
 const SLOT_SAMPLE: usize = 16;
 

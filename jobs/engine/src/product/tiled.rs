@@ -77,7 +77,7 @@ pub(super) fn run<P: Product, T: Send>(
             None => found,
         })
     };
-    // The last tile gets the matrix itself, so that its blocks are freed as they are packed.
+    // The last tile gets the matrix itself, so blocks that nothing shares are freed once packed.
     for ((number, plan), right) in (1..).zip(&tiles).zip(std::iter::repeat_n(right, tiles.len())) {
         with_tile(stage, right, plan, packing, |tile| {
             if number == tiles.len() {

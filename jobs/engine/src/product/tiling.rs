@@ -8,7 +8,7 @@ use super::heads::{best_head, line_width};
 use crate::{Entry, Matrix, Result, Stage};
 
 /// What a tile keeps for each key that has an entry in it.
-const KEY_BYTES: usize = 36;
+const KEY_BYTES: usize = 40;
 /// What it keeps for each column.
 const SLOT_BYTES: usize = 8;
 /// The most that heads or strips take for each entry that they cover.
@@ -18,7 +18,7 @@ pub(super) struct TilePlan {
     pub columns: Range<u32>,
     /// All that it takes, with every worker's sums.
     pub bytes: usize,
-    /// The part of that for dense heads.
+    /// The part of that for dense heads and strips.
     pub head_bytes: usize,
     /// Whether its rows may grow when they are packed.
     pub is_roomy: bool,
