@@ -126,7 +126,7 @@ def as_flags(options: Options) -> list[str]:
 
 def in_python(path: str, fitting: Options, listing: Options) -> object:
     paths = {name: Path(file) for name, file in listing.items() if Path(str(file)).is_file()}
-    return itemcf.fit(path, **fitting).recommend_all(**listing | paths)
+    return itemcf.fit(path, **fitting).recommend_all(None, **listing | paths)
 
 
 def time_jobs(binary: str, _: pl.DataFrame) -> Iterator[tuple[str, str]]:
@@ -187,7 +187,7 @@ def time_queries(binary: str, rows: pl.DataFrame) -> Iterator[tuple[str, str]]:
     with served(binary) as connection:
         for name, queries in kinds.items():
             ask: Callable[..., object] = model.similar if name == "similar" else model.recommend
-            ways = [ask, partial(over_http, connection)]
+            ways: list[Callable[..., object]] = [ask, partial(over_http, connection)]
             times = [[seconds(partial(way, **query)) for query in queries] for way in ways]
             yield name, ", ".join(f"{1e6 * statistics.median(some):.0f}" for some in times)
     command = by_command(binary, ["recommend", "--model", "model", "--user", users[0]])

@@ -1,4 +1,4 @@
-"""Passing faults are retried, and lasting ones end the run. A relay in front of a server makes them."""
+"""Passing faults are retried, and lasting ones end the run. A relay makes them."""
 
 import asyncio
 import random
@@ -12,7 +12,7 @@ BUSY = b"HTTP/1.1 503 Slow Down\r\nContent-Length: 0\r\nConnection: close\r\n\r\
 
 
 class Relay:
-    """Answers the first `refusals` connections with 503, and cuts `cuts` off after `cut_at` bytes."""
+    """Answers `refusals` connections with 503, and cuts `cuts` off after `cut_at` bytes."""
 
     def __init__(self, server, refusals=0, cuts=0, cut_at=0):
         self.host, self.port = server.split(":")

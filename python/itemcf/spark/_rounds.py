@@ -116,7 +116,7 @@ class Rounds:
 
     def _usual_cores(self) -> int:
         """On YARN and Kubernetes an executor has one core, and elsewhere all of its machine's."""
-        if not self.context.master.startswith(("spark:", "local")):
+        if not str(self.context.master).startswith(("spark:", "local")):
             return 1
         executors_and_driver = self.context._jsc.sc().getExecutorMemoryStatus().size()
         return math.ceil(self.context.defaultParallelism / max(int(executors_and_driver) - 1, 1))

@@ -20,6 +20,8 @@ const MIB: usize = 1 << 20;
 const FIXED: usize = 12 * MIB;
 /// The least and the most that a task works in. A small budget runs fewer tasks at once.
 const TASK_BYTES: std::ops::RangeInclusive<usize> = 8 * MIB..=192 * MIB;
+/// The least with more than two workers, whose small blocks would leave the allocator full of holes.
+const SHARE_OF_MANY: usize = 32 * MIB;
 const SMALLEST_BUDGET: usize = 32 * MIB;
 
 /// How much memory an engine may use, and where the rest goes. None of it changes a result.
@@ -80,7 +82,9 @@ impl Shares {
                 enough: SMALLEST_BUDGET,
             });
         }
-        let workers = threads.min(budget / 4 / TASK_BYTES.start());
+        let room_for = |task_bytes| budget / 4 / task_bytes;
+        let workers =
+            threads.min(room_for(*TASK_BYTES.start()).min(2).max(room_for(SHARE_OF_MANY)));
         let task_bytes = (budget / 4 / workers).min(*TASK_BYTES.end());
         Ok(Self { budget, workers, task_bytes, pool_bytes: budget / 3 * 2 - FIXED })
     }

@@ -126,7 +126,7 @@ impl<A: Arithmetic> Accumulator<A> {
     fn has_room(&self, tails: usize, most_sums: usize) -> bool {
         match self.heads.sum_count() {
             0 => tails < SPARSE_GROUP_TAILS,
-            sums => sums < GROUP_SUMS.min(most_sums) && tails < GROUP_TAILS,
+            sums => sums < GROUP_SUMS.min(most_sums) && tails < GROUP_TAILS.min(most_sums / 4),
         }
     }
 
