@@ -151,6 +151,19 @@ def balance(spark: SparkSession, data: Path, folder: Path, memory: str) -> str:
     return f"{whole:.1f} | {fifth:.2f} | {seventh:.2f} | {peak:,.0f} |"
 
 
+def session() -> SparkSession:
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    os.environ["SPARK_HOME"] = pyspark.__path__[0]
+    settings: dict[str, str | int | float | bool | None] = {
+        "spark.executor.memory": "4g",
+        "spark.executor.memoryOverhead": "4g",
+        "spark.sql.shuffle.partitions": 16,
+        "spark.ui.showConsoleProgress": False,
+    }
+    builder = SparkSession.builder.master("local-cluster[2,1,4096]").config(map=settings)
+    return builder.getOrCreate()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -163,16 +176,7 @@ def main() -> None:
     parser.add_argument("--peers", default="sql,mllib", help="either, both, or none")
     parser.add_argument("--memory", default="256M", help="of each task, for balance")
     args = parser.parse_intermixed_args()
-    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-    os.environ["SPARK_HOME"] = pyspark.__path__[0]
-    settings: dict[str, str | int | float | bool | None] = {
-        "spark.executor.memory": "4g",
-        "spark.executor.memoryOverhead": "4g",
-        "spark.sql.shuffle.partitions": 16,
-        "spark.ui.showConsoleProgress": False,
-    }
-    builder = SparkSession.builder.master("local-cluster[2,1,4096]").config(map=settings)
-    with builder.getOrCreate() as spark, tempfile.TemporaryDirectory(dir=args.data) as scratch:
+    with session() as spark, tempfile.TemporaryDirectory(dir=args.data) as scratch:
         small = inputs.generate(inputs.Generated("shop", 0.001, args.seed), args.data)
         with_itemcf(Rounds(spark), f"--input={small}", f"--output={scratch}/first")
         if args.what == "shuffle":

@@ -1,6 +1,7 @@
 """Time every feature once, to find the slow ones.
 
     wide.py jobs BINARY DIR [SET ...]     seconds, by command and in Python
+    wide.py spark BINARY DIR [SET]        seconds on Spark, which needs that extra
     wide.py queries BINARY DIR [SET ...]  microseconds, in Python, over HTTP and by command
 
 It needs the itemcf package, and Polars.
@@ -129,13 +130,29 @@ def in_python(path: str, fitting: Options, listing: Options) -> object:
     return itemcf.fit(path, **fitting).recommend_all(None, **listing | paths)
 
 
-def time_jobs(binary: str, _: pl.DataFrame) -> Iterator[tuple[str, str]]:
+def time_jobs(binary: str, rows: pl.DataFrame) -> Iterator[tuple[str, str]]:
     for name, (path, fitting, listing) in FEATURES.items():
         flags = as_flags(fitting | listing) + ["--format=csv"] * ("explain" in listing)
         command = by_command(binary, ["-i", path, "-o", "out", *flags])
         yield name, f"{command:.2f}, {seconds(partial(in_python, path, fitting, listing)):.2f}"
     for name, line in COMMANDS.items():
         yield name, f"{by_command(binary, line.split()):.2f}"
+
+
+def time_on_spark(binary: str, rows: pl.DataFrame) -> Iterator[tuple[str, str]]:
+    from itemcf.spark._rounds import Rounds
+    from on_spark import session
+
+    def job(path: str, flags: list[str]) -> None:
+        subprocess.run(["rm", "-rf", "out"], check=True)
+        if itemcf._native.cluster_command(Rounds(spark), ["-i", path, "-o", "out", "-q", *flags]):
+            sys.exit("itemcf failed")
+
+    with session() as spark:
+        job("popular.csv", [])
+        for name, (path, fitting, listing) in FEATURES.items():
+            if "explain" not in listing:
+                yield name, f"{seconds(partial(job, path, as_flags(fitting | listing))):.1f}"
 
 
 @contextmanager
@@ -194,18 +211,21 @@ def time_queries(binary: str, rows: pl.DataFrame) -> Iterator[tuple[str, str]]:
     yield "user, by command", f"{1e6 * command:,.0f}"
 
 
+MODES = {"jobs": time_jobs, "spark": time_on_spark, "queries": time_queries}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["jobs", "queries"])
+    parser.add_argument("what", choices=list(MODES))
     parser.add_argument("binary", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*", default=["shop:0.005", "movies:0.25", "shop:0.1"])
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_intermixed_args()
     warnings.simplefilter("ignore", itemcf.DataWarning)
-    measure, table = time_jobs if args.what == "jobs" else time_queries, dict[str, list[str]]()
+    measure, table = MODES[args.what], dict[str, list[str]]()
     start = Path.cwd()
     for name in args.sets:
         with tempfile.TemporaryDirectory(dir=args.data.resolve()) as folder:
